@@ -203,6 +203,13 @@ impl Device for Cuda {
         self.context.run(|| unsafe { sys::cuFuncSetAttribute(kernel.0 as _, attribute, bytes as i32) })
     }
 
+    unsafe fn spilled(&self, kernel: Kernel) -> Result<usize> {
+        let (attribute, mut bytes) = (sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 0);
+        // SAFETY: the caller's promise.
+        self.context.run(|| unsafe { sys::cuFuncGetAttribute(&mut bytes, attribute, kernel.0 as _) })?;
+        Ok(bytes as usize)
+    }
+
     unsafe fn launch(&self, launch: &Launch) -> Result<()> {
         let Launch { kernel, blocks, threads, shared, .. } = *launch;
         let mut arguments = launch.arguments.as_ptr().cast_mut().cast();

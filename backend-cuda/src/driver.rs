@@ -13,7 +13,8 @@ pub const SYMBOLS: &str = "cuInit cuGetErrorString cuDriverGetVersion cuDeviceGe
     cuMemHostAlloc cuMemFreeHost cuMemHostRegister_v2 cuMemHostUnregister cuMemcpyHtoDAsync_v2 \
     cuMemcpyDtoHAsync_v2 cuMemsetD8Async cuEventCreate cuEventRecord cuEventSynchronize cuEventDestroy_v2 \
     cuModuleLoadData cuModuleGetFunction cuFuncSetAttribute cuModuleUnload cuLaunchKernel cuGraphCreate cuGraphAddKernelNode_v2 \
-    cuGraphInstantiateWithFlags cuGraphLaunch cuGraphDestroy cuGraphExecDestroy cuMemcpyDtoDAsync_v2";
+    cuGraphInstantiateWithFlags cuGraphLaunch cuGraphDestroy cuGraphExecDestroy cuMemcpyDtoDAsync_v2 \
+    cuFuncGetAttribute";
 
 /// The first of the space-separated `symbols` that `has` denies.
 pub fn first_missing(symbols: &'static str, has: impl Fn(&str) -> bool) -> Option<&'static str> {

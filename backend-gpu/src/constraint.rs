@@ -23,9 +23,19 @@ fn kernel<T: Scalar>(gpu: &Gpu) -> Result<Compiled> {
 
 /// Sets a buffer to zero, in a way that can be recorded.
 pub fn clear<T: Scalar>(gpu: &Gpu, y: &dyn Buffer<T>) -> Result<()> {
+    // SAFETY: it reads nothing.
+    unsafe { clear_or_add(gpu, None, y) }
+}
+
+/// y += x, or without an `x`, y = 0.
+///
+/// # Safety
+/// They have the same length.
+pub unsafe fn clear_or_add<T: Scalar>(gpu: &Gpu, x: Option<&Array<T>>, y: &dyn Buffer<T>) -> Result<()> {
     let call = kernel::<T>(gpu)?.call(y.length().div_ceil(4 * THREADS)).count(y.length());
+    let call = call.optional::<u32>(None).optional(x).real(0.0).count(x.is_some().into());
     // SAFETY: these are the fields of `Arguments`.
-    unsafe { gpu.submit([call.optional::<u32>(None).optional::<T>(None).real(0.0).buffer(y)]) }
+    unsafe { gpu.submit([call.buffer(y)]) }
 }
 
 impl Constraint {
@@ -44,6 +54,6 @@ impl<T: Scalar> Object<T> for Constraint {
         let call = self.kernel.call(count.div_ceil(THREADS)).count(count).array(&self.entries);
         let call = call.optional(operands.inputs.first().map(|x| Array::of(*x))).real(operands.arguments[0]);
         // SAFETY: these are the fields of `Arguments`, and the caller vouches for the operands.
-        unsafe { self.gpu.submit([call.buffer(&*operands.outputs[0])]) }
+        unsafe { self.gpu.submit([call.count(0).buffer(&*operands.outputs[0])]) }
     }
 }

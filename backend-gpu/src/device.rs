@@ -140,6 +140,14 @@ pub trait Device: Send + Sync {
         Ok(())
     }
 
+    /// The bytes that each thread of a kernel keeps in memory for want of registers; 0 if that is not known.
+    ///
+    /// # Safety
+    /// `load` gave the kernel.
+    unsafe fn spilled(&self, _kernel: Kernel) -> Result<usize> {
+        Ok(0)
+    }
+
     /// Runs a kernel.
     ///
     /// # Safety

@@ -5,6 +5,7 @@ use std::fmt::{Display, Write as _};
 use std::sync::Arc;
 
 use ceed_core::{Result, Scalar};
+use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
 use crate::{Device, Gpu, Kernel, KernelCache, STATIC_SHARED};
@@ -57,9 +58,12 @@ impl Source {
     }
 }
 
+/// Each kernel has its own, so that threads can compile different ones at once.
+type Slot = Arc<OnceCell<Kernel>>;
+
 pub struct Jit {
     /// By name, constants and generated text, which fix the rest of the text.
-    loaded: Mutex<HashMap<(&'static str, String), Kernel>>,
+    loaded: Mutex<HashMap<(&'static str, String), Slot>>,
     cache: KernelCache,
     device: Arc<dyn Device>,
 }
@@ -71,10 +75,11 @@ impl Jit {
 
     fn kernel(&self, source: &Source) -> Result<Kernel> {
         let key = (source.name, [&source.constants[..], &source.generated].concat());
-        let mut loaded = self.loaded.lock();
-        if let Some(&kernel) = loaded.get(&key) {
-            return Ok(kernel);
-        }
+        let slot = self.loaded.lock().entry(key).or_default().clone();
+        slot.get_or_try_init(|| self.load(source)).copied()
+    }
+
+    fn load(&self, source: &Source) -> Result<Kernel> {
         let dialect = self.device.properties().dialect;
         let text = [
             &source.constants,
@@ -91,7 +96,6 @@ impl Jit {
             // SAFETY: it was just loaded.
             unsafe { self.device.allow_shared(kernel, source.shared)? };
         }
-        loaded.insert(key, kernel);
         Ok(kernel)
     }
 }

@@ -282,6 +282,7 @@ macro_rules! with_cases {
                 their_jacobian_is_the_difference_quotient: f64 f32,
                 parameters_and_tables_change_and_indices_stay_inside: f64,
                 a_jacobian_follows_its_state_and_is_assembled: f64,
+                cells_of_a_high_degree_add_up_to_the_same_bits: f64 f32,
                 two_operators_and_two_calls_give_the_same_bits: f64 f32,
                 a_new_passive_field_replaces_the_coefficients_and_allocates_nothing: f64,
                 vectors_may_be_borrowed_and_nothing_leaks: f64 f32,

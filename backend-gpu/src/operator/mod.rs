@@ -2,23 +2,25 @@
 
 mod function;
 mod pass;
+mod points;
 mod shares;
 mod source;
 mod tables;
 
 use std::sync::Arc;
 
-use ceed_core::backend::{Mode, Object, Operands, Plan, Switches, memory};
+use ceed_core::backend::{Buffer, Field, Mode, Object, Operands, Plan, Switches, memory};
 use ceed_core::{ElemMap, Result, Scalar};
 use pass::{Pass, Role, Work};
-use shares::Shares;
+use shares::{Shares, Writing};
 
 use crate::jit::Compiled;
+use crate::launch::Call;
 use crate::memory::Array;
 use crate::{Gpu, constraint};
 
 /// The operations that take as long as reading a coefficient from memory.
-const BALANCE: f64 = 32.0;
+const BALANCE: f64 = 40.0;
 
 pub struct Operator<T> {
     plan: Arc<Plan>,
@@ -28,8 +30,10 @@ pub struct Operator<T> {
     maps: Vec<(ElemMap, Array<u32>, Array<i8>)>,
     /// For each output field.
     shares: Vec<Shares<T>>,
-    /// For each output vector: whether it needs no clearing.
-    overwrites: Vec<bool>,
+    /// For each output vector.
+    writings: Vec<Writing>,
+    /// Stands in for an active output that is added to, if pairs need it to start from zero.
+    spare: Array<T>,
     fixed: Array<u8>,
     stored: Array<T>,
     gpu: Arc<Gpu>,
@@ -38,6 +42,8 @@ pub struct Operator<T> {
 struct Kernel<T> {
     compiled: Compiled,
     work: Work,
+    /// The elements of a block, and the most blocks of a launch.
+    elements: usize,
     blocks: usize,
     /// The place in `maps` of each port's restriction.
     maps: Vec<usize>,
@@ -49,19 +55,26 @@ impl<T: Scalar> Kernel<T> {
     fn new(
         gpu: &Arc<Gpu>,
         plan: &Plan,
-        work: Work,
+        (work, by_planes): (Work, bool),
         maps: &mut Vec<(ElemMap, Array<u32>, Array<i8>)>,
     ) -> Result<Self> {
         let device = gpu.properties();
-        let pass = Pass::new(plan, work, size_of::<T>(), device);
+        let mut pass = Pass::new(plan, work, by_planes, size_of::<T>(), device);
         memory::bounded("the number of fields of an operator", &[pass.ports.len()], 48)?;
-        let is_shared = pass.room() * size_of::<T>() <= device.max_shared;
-        let (source, tables) = source::write::<T>(&pass, is_shared);
-        let blocks = plan.elements.div_ceil(pass.elements).min(if is_shared {
-            usize::MAX
-        } else {
-            2 * device.multiprocessors
-        });
+        let (compiled, tables) = loop {
+            let (source, tables) = source::write::<T>(&pass);
+            let compiled = source.compile(gpu)?;
+            // SAFETY: it was just loaded.
+            let spilled = unsafe { gpu.device.spilled(compiled.kernel)? };
+            // Up to a quarter of the registers' four bytes may spill.
+            if spilled < pass.registers || !pass.relax() {
+                break (compiled, tables);
+            }
+        };
+        let is_shared = pass.is_shared();
+        let most =
+            if is_shared { device.max_blocks } else { device.max_blocks.min(2 * device.multiprocessors) };
+        let blocks = plan.elements.div_ceil(pass.elements).clamp(1, most);
         let mut place = |map: &ElemMap| {
             if let Some(known) = maps.iter().position(|known| known.0.same_as(map)) {
                 return Ok(known);
@@ -74,8 +87,9 @@ impl<T: Scalar> Kernel<T> {
             Ok(maps.len() - 1)
         };
         Ok(Self {
-            compiled: source.compile(gpu)?,
+            compiled,
             work,
+            elements: pass.elements,
             blocks,
             maps: pass.ports.iter().map(|port| place(&port.field.map)).collect::<Result<_>>()?,
             tables: Array::copy_of(gpu, &tables.into_iter().map(T::narrow).collect::<Vec<_>>())?,
@@ -84,31 +98,85 @@ impl<T: Scalar> Kernel<T> {
     }
 }
 
+/// Whether to store the coefficients. A curved cell competes with each component for registers and room.
+fn stores(plan: &Plan) -> bool {
+    let is_straight = plan.setup.inputs.iter().all(pass::is_blended);
+    let components = plan.apply.inputs.iter().map(Field::components).max().filter(|_| !is_straight);
+    plan.stores(BALANCE / components.unwrap_or(1) as f64)
+}
+
 impl<T: Scalar> Operator<T> {
     pub fn new(gpu: &Arc<Gpu>, plan: &Arc<Plan>) -> Result<Self> {
-        let (stores, mut maps) = (plan.stores(BALANCE), Vec::new());
+        let (stores, mut maps) = (stores(plan), Vec::new());
         let [x, y, z] = plan.points();
-        let (shares, overwrites) = shares::analyse(gpu, plan)?;
         let mut fixed =
             memory::zeros(if plan.fixed.is_empty() { 0 } else { plan.input_lengths[plan.active()] })?;
         plan.fixed.iter().for_each(|&entry| fixed[entry as usize] = 1);
+        let work = if stores { Work::Load } else { Work::Fused };
+        let by_planes = pass::suits_planes(plan, work, size_of::<T>());
+        let mut kernel = |work| Kernel::new(gpu, plan, (work, by_planes), &mut maps);
+        // On a large mesh the analysis takes as long as the compiler.
+        let (store, apply, analysis) = std::thread::scope(|scope| {
+            let analysis = scope.spawn(|| shares::analyse(gpu, plan));
+            (stores.then(|| kernel(Work::Store)), kernel(work), analysis.join())
+        });
+        let (shares, writings) = analysis.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         Ok(Self {
-            store: stores.then(|| Kernel::new(gpu, plan, Work::Store, &mut maps)).transpose()?,
-            apply: Kernel::new(gpu, plan, if stores { Work::Load } else { Work::Fused }, &mut maps)?,
+            store: store.transpose()?,
+            apply: apply?,
+            spare: Array::zeros(
+                gpu,
+                usize::from(writings[0] == Writing::AddsPairs) * plan.output_lengths[0],
+            )?,
             stored: Array::zeros(
                 gpu,
                 usize::from(stores)
-                    * (plan.elements * y * z).next_multiple_of(64)
-                    * x
+                    * (plan.elements * z).next_multiple_of(64)
+                    * (x * y)
                     * plan.coefficient_count(),
             )?,
             fixed: Array::copy_of(gpu, &fixed)?,
             plan: plan.clone(),
             maps,
             shares,
-            overwrites,
+            writings,
             gpu: gpu.clone(),
         })
+    }
+
+    /// The launch that begins with the element `first`.
+    fn call<'a>(
+        &'a self,
+        kernel: &'a Kernel<T>,
+        first: usize,
+        operands: &'a Operands<'_, '_, T>,
+        target: impl Fn(usize) -> (&'a dyn Buffer<T>, bool),
+    ) -> Call<'a> {
+        let (plan, masks) = (&self.plan, Switches::from(operands.arguments).masks);
+        let blocks = (plan.elements - first).div_ceil(kernel.elements).min(kernel.blocks);
+        let mut call = kernel.compiled.call(blocks).count(first).count(plan.elements);
+        call = call.buffer(operands.inputs[0]).array(&kernel.tables);
+        call = call.optional(masks.then_some(&self.fixed)).array(&self.stored).array(&kernel.rooms);
+        let mut shares = self.shares.iter();
+        for ((role, field), (map, offsets, orientation)) in
+            pass::fields(plan, kernel.work).zip(kernel.maps.iter().map(|&k| &self.maps[k]))
+        {
+            let strides = map.strides();
+            call = call.array(offsets).count(strides.node).count(strides.component).count(strides.element);
+            call = match (role == Role::Output).then(|| shares.next()).flatten() {
+                Some(own) => call
+                    .buffer(target(field.vector).0)
+                    .array(&own.places)
+                    .array(&own.values)
+                    .count(own.count)
+                    .count(target(field.vector).1.into()),
+                None => {
+                    call.buffer(operands.inputs[field.vector]).array(orientation).count(0).count(0).count(0)
+                }
+            };
+        }
+        // C has no empty arrays, so a kernel without fields has one port that it never reads.
+        (0..if kernel.maps.is_empty() { 9 } else { 0 }).fold(call, |call, _| call.count(0))
     }
 }
 
@@ -118,49 +186,30 @@ impl<T: Scalar> Object<T> for Operator<T> {
         let Some(kernel) = (if mode == Mode::Setup { self.store.as_ref() } else { Some(&self.apply) }) else {
             return Ok(());
         };
-        let keeps = |vector: usize| vector == 0 && switches.adds;
-        let adds = |vector: usize| keeps(vector) || !self.overwrites[vector];
-        for (_, output) in operands.outputs.iter().enumerate().filter(|&(k, _)| adds(k) && !keeps(k)) {
-            constraint::clear(gpu, &**output)?;
+        let detours = switches.adds && self.writings[0] == Writing::AddsPairs;
+        let keeps = |vector: usize| vector == 0 && switches.adds && !detours;
+        // Where each output goes, and whether it is added there.
+        let target = |vector: usize| {
+            let buffer: &dyn Buffer<T> =
+                if vector == 0 && detours { &self.spare } else { &*operands.outputs[vector] };
+            (buffer, keeps(vector) || self.writings[vector] != Writing::Overwrites)
+        };
+        for vector in (0..operands.outputs.len()).filter(|&vector| target(vector).1 && !keeps(vector)) {
+            constraint::clear(gpu, target(vector).0)?;
         }
-
-        let mut call = kernel
-            .compiled
-            .call(kernel.blocks)
-            .count(plan.elements)
-            .buffer(operands.inputs[0])
-            .array(&kernel.tables);
-        call = call.optional(switches.masks.then_some(&self.fixed)).array(&self.stored).array(&kernel.rooms);
-        let mut shares = self.shares.iter();
-        for ((role, field), (map, offsets, orientation)) in
-            pass::fields(plan, kernel.work).zip(kernel.maps.iter().map(|&k| &self.maps[k]))
-        {
-            call = call
-                .array(offsets)
-                .count(map.strides().node)
-                .count(map.strides().component)
-                .count(map.strides().element);
-            call = match (role == Role::Output).then(|| shares.next()).flatten() {
-                Some(own) => call
-                    .buffer(&*operands.outputs[field.vector])
-                    .array(&own.places)
-                    .array(&own.values)
-                    .count(own.count)
-                    .count(adds(field.vector).into()),
-                None => {
-                    call.buffer(operands.inputs[field.vector]).array(orientation).count(0).count(0).count(0)
-                }
-            };
-        }
-        // C has no empty arrays, so a kernel without fields has one port that it never reads.
-        let call = (0..if kernel.maps.is_empty() { 9 } else { 0 }).fold(call, |call, _| call.count(0));
-        // SAFETY: these are the fields of `Arguments`, and the caller vouches for the operands.
+        // SAFETY: a call has the fields of `Arguments`, and the caller vouches for the operands.
         unsafe {
-            gpu.submit([call])?;
-            let mut outputs = plan.outputs.iter().zip(&self.shares).filter(|_| mode != Mode::Setup);
-            outputs.try_for_each(|(field, shares)| {
-                shares.add_up(gpu, &*operands.outputs[field.vector], adds(field.vector))
-            })
+            for first in (0..plan.elements).step_by(kernel.blocks * kernel.elements) {
+                gpu.submit([self.call(kernel, first, &operands, target)])?;
+            }
+            for (field, shares) in plan.outputs.iter().zip(&self.shares).filter(|_| mode != Mode::Setup) {
+                let (buffer, adds) = target(field.vector);
+                shares.add_up(gpu, buffer, adds)?;
+            }
+            if detours {
+                constraint::clear_or_add(gpu, Some(&self.spare), &*operands.outputs[0])?;
+            }
         }
+        Ok(())
     }
 }

@@ -1,16 +1,18 @@
-// y = E^T B^T D B E x in one kernel. This file has the parts, and `source.rs` writes the `process` that follows.
+// y = E^T B^T D B E x in one kernel. This file has the parts, and `source.rs` and `points.rs` write the rest.
 //
 // A block takes ELEMENTS elements, and a thread one line of an element at a time:
 //   along z   it gathers the line's nodes, and contracts them;
 //   along y   it contracts again;
 //   along x   it contracts to the points, runs the function on them, and contracts back;
 // and then y and z in reverse. Between the axes, lines pass through *slots* in the block's room, each laid out
-// as [element][z][y][x]. An input with two nodes a side, such as the corners of a straight cell, skips the first
-// two steps: each thread blends its own line from the corners. A basis that is no product has one line for each
-// element, and needs no room. It moves the offsets, the vectors and any stored coefficients once.
+// as [element][z][y][x][component]. Where elements are small, a thread takes a whole plane along y and x, in its
+// registers. An input with two nodes a side, such as the corners of a straight cell, is not contracted: each thread
+// blends its own line from the corners. A basis that is no product has one line for each element, and needs no
+// room. It moves the offsets, the vectors and any stored coefficients once.
 //
-// Constants: ELEMENTS, RESIDENT, PORTS; SLOT_X, SLOT_Y, SLOT_Z; ROOM_LENGTH, in scalars, which lie in shared
-// memory if ROOM_BYTES is not 0; POINTS_X, COEFFICIENTS; MASKED, if some entries are fixed.
+// Constants: ELEMENTS, RESIDENT, PORTS; ROW, PLANE and SEAT, the strides of a slot; ROOM_LENGTH, in scalars, which
+// lie in shared memory if ROOM_BYTES is not 0; THREAD_POINTS, of a line or a plane; COEFFICIENTS; MASKED, if some
+// entries are fixed.
 
 // A field's restriction and vector.
 struct Port {
@@ -27,7 +29,7 @@ struct Port {
 
 struct Arguments {
   Control control;
-  u64 elements;
+  u64 first_element, elements;
   const T* parameters;
   const T* tables;
   const unsigned char* fixed;  // for each entry of x; null to read them all
@@ -36,67 +38,82 @@ struct Arguments {
   Port ports[PORTS];
 };
 
-struct Line {
-  u64 element;
-  u32 seat;  // the element's place in the block
-  u32 a, b;  // along the other two axes, the faster first
-};
-
 struct Block {
   u64 first;
   u32 count;
   T* room;
 };
 
-template <u32 A, u32 B, class Work> DEVICE void each_line(const Block& block, Work work) {
-  for (u32 task = thread_index(); task < block.count * A * B; task += THREADS) {
-    work(Line{block.first + task / (A * B), task / (A * B), task % A, task / A % B});
-    if (ELEMENTS * A * B <= THREADS) break;
-  }
-}
+// The seats beyond a block's last element repeat that one, and scatter nothing.
+struct Line {
+  u32 seat, element;  // both within the block
+  u32 a, b;           // along the other two axes, the faster first
+  u32 round;          // how many lines its thread has had before it
+};
 
 // Loops are unrolled, and so their arrays kept in registers, up to this length.
 #define UNROLLED(count) ((count) <= 64 ? (count) : 1)
 #define PRAGMA(text) _Pragma(#text)
 #define FOR(index, count) PRAGMA(unroll UNROLLED(count)) for (u32 index = 0; index < (count); index++)
 
-// Restrictions. `Map` has NODES, COMPONENTS, STRIDED, BANDS and IS_ACTIVE.
+#define ROUNDS(lines) ((ELEMENTS * (lines) + THREADS - 1) / THREADS)
 
-template <class Map> DEVICE u64 entry_of(const Port& port, u64 element, u32 node, u32 component) {
-  const u64 offset = Map::STRIDED ? element * port.element_stride + node * port.node_stride : port.offsets[element * Map::NODES + node];
-  return offset + component * port.component_stride;
-}
-
-template <class Map> DEVICE T gather(const Arguments& args, const Port& port, u64 element, u32 node, u32 component) {
-  const auto plain = [&](u32 source) {
-    const u64 entry = entry_of<Map>(port, element, source, component);
-    const T value = port.vector[entry];
-    return MASKED && Map::IS_ACTIVE && args.fixed && args.fixed[entry] ? T(0) : value;
-  };
-  if (Map::BANDS == 0) return plain(node);
-  T sum = 0;
-  for (u32 band = 0; band < Map::BANDS; band++) {
-    const int coefficient = port.orientation[(element * Map::NODES + node) * Map::BANDS + band];
-    if (coefficient != 0) sum += coefficient * plain(node + band - Map::BANDS / 2);
+template <u32 A, u32 B, bool UNROLLS = true, class Work> DEVICE void each_line(const Block& block, Work work) {
+  PRAGMA(unroll UNROLLS && ROUNDS(A * B) <= 8 ? ROUNDS(A * B) : 1)
+  for (u32 round = 0; round < ROUNDS(A * B); round++) {
+    const u32 task = round * THREADS + thread_index(), seat = ELEMENTS == 1 ? 0 : task / (A * B), rest = task - seat * A * B;
+    if ((round + 1) * THREADS > ELEMENTS * A * B && task >= ELEMENTS * A * B) break;
+    work(Line{seat, smaller(seat, block.count - 1), rest % A, rest / A, round});
   }
-  return sum;
 }
 
-template <class Map, u32 N> DEVICE void gather_line(const Arguments& args, const Port& port, u64 element, u32 first, u32 component, T (&line)[N]) {
-  FOR(k, N) line[k] = gather<Map>(args, port, element, first + k * (Map::NODES / N), component);
+// Restrictions. `Map` has Offset, NODES, COMPONENTS, STRIDED, BANDS and IS_ACTIVE. A line's nodes are evenly spread
+// over the element's, from `first` on. They are located well before they are moved, so that the loads overlap.
+
+template <class Map> DEVICE typename Map::Offset offset_of(const Port& port, const Block& block, Line line, u32 node) {
+  if (Map::STRIDED) return (block.first + line.element) * port.element_stride + node * port.node_stride;
+  return (port.offsets + block.first * Map::NODES + line.element * Map::NODES)[node];
 }
 
-// A node that no other element has goes straight to the vector. The others wait for the transposed restriction.
-template <class Map, bool ATOMIC, u32 N> DEVICE void scatter_line(const Port& port, u64 element, u32 first, u32 component, const T (&line)[N]) {
+template <class Map, u32 N> struct Nodes {
+  typename Map::Offset offsets[N];
+  u32 places[N];
+};
+
+template <bool HAS_PLACES, class Map, u32 N> DEVICE void locate(const Port& port, const Block& block, Line line, u32 first, Nodes<Map, N>& nodes) {
   FOR(k, N) {
-    const u32 node = first + k * (Map::NODES / N), place = ATOMIC ? NONE : port.places[node];
-    if (place != NONE) {
-      port.shares[(element * Map::COMPONENTS + component) * port.shared_nodes + place] = line[k];
-    } else {
-      T* entry = port.vector + entry_of<Map>(port, element, node, component);
-      if (ATOMIC) add_unseen(entry, line[k]);
-      else *entry = port.adds ? *entry + line[k] : line[k];
+    nodes.offsets[k] = offset_of<Map>(port, block, line, first + k * (Map::NODES / N));
+    nodes.places[k] = HAS_PLACES ? port.places[first + k * (Map::NODES / N)] : NONE;
+  }
+}
+
+template <class Map, u32 N>
+DEVICE void gather(const Arguments& args, const Port& port, const Block& block, Line line, u32 first, u32 component, const Nodes<Map, N>& nodes, T (&values)[N]) {
+  const u64 start = component * port.component_stride;
+  const auto read = [&](typename Map::Offset offset) {
+    const T value = (port.vector + start)[offset];
+    return MASKED && Map::IS_ACTIVE && args.fixed && (args.fixed + start)[offset] ? T(0) : value;
+  };
+  FOR(k, N) {
+    const u32 node = first + k * (Map::NODES / N);
+    values[k] = Map::BANDS == 0 ? read(nodes.offsets[k]) : 0;
+    for (u32 band = 0; band < Map::BANDS; band++) {
+      const int coefficient = port.orientation[((block.first + line.element) * Map::NODES + node) * Map::BANDS + band];
+      if (coefficient != 0) values[k] += coefficient * read(offset_of<Map>(port, block, line, node + band - Map::BANDS / 2));
     }
+  }
+}
+
+// A node without a place goes straight to the vector. The others wait for the transposed restriction.
+template <bool ATOMIC, class Map, u32 N>
+DEVICE void scatter(const Port& port, const Block& block, Line line, u32 component, const Nodes<Map, N>& nodes, const T (&values)[N]) {
+  if (line.seat >= block.count) return;
+  T* vector = port.vector + component * port.component_stride;
+  T* shares = port.shares + (block.first + line.element) * Map::COMPONENTS * port.shared_nodes + component * (Map::BANDS ? Map::NODES : 1);
+  FOR(k, N) {
+    T* entry = nodes.places[k] == NONE ? vector + nodes.offsets[k] : shares + nodes.places[k] * (Map::BANDS ? 1 : Map::COMPONENTS);
+    if (ATOMIC || (port.adds && nodes.places[k] == NONE)) add_unseen(entry, values[k]);
+    else *entry = values[k];
   }
 }
 
@@ -104,24 +121,20 @@ template <class Map, bool ATOMIC, u32 N> DEVICE void scatter_line(const Port& po
 
 enum Axis { X, Y, Z };
 
-template <Axis AXIS> DEVICE T* in_slot(const Block& block, u32 slot, Line line, u32 k) {
-  const u32 x = AXIS == X ? k : line.a, y = AXIS == X ? line.a : AXIS == Y ? k : line.b, z = AXIS == Z ? k : line.b;
-  return block.room + (((slot * ELEMENTS + line.seat) * SLOT_Z + z) * SLOT_Y + y) * SLOT_X + x;
+// The start of a line. Along y and z, `a` counts both x and the components.
+template <Axis AXIS> DEVICE T* in_slot(const Block& block, u32 slot, Line line) {
+  const u32 within = AXIS == X ? line.a * ROW + line.b * PLANE : line.a + line.b * (AXIS == Y ? PLANE : ROW);
+  return block.room + slot * ELEMENTS * SEAT + (line.seat * SEAT + within);
 }
 
-template <Axis AXIS, u32 N> DEVICE void load(const Block& block, u32 slot, Line line, T (&values)[N]) {
-  FOR(k, N) values[k] = *in_slot<AXIS>(block, slot, line, k);
-}
+template <u32 STEP, u32 N> DEVICE void load(const T* from, T (&values)[N]) { FOR(k, N) values[k] = from[k * STEP]; }
+template <u32 STEP, u32 N> DEVICE void store(T* to, const T (&values)[N]) { FOR(k, N) to[k * STEP] = values[k]; }
 
-template <Axis AXIS, u32 N> DEVICE void store(const Block& block, u32 slot, Line line, const T (&values)[N]) {
-  FOR(k, N) *in_slot<AXIS>(block, slot, line, k) = values[k];
-}
+// Stored coefficients lie in runs of 64 threads' lines or planes, as [run][point][coefficient][thread].
+DEVICE T* stored_of(const Arguments& args, u64 task) { return args.stored + task / 64 * (64 * THREAD_POINTS * COEFFICIENTS) + task % 64; }
 
-// Stored coefficients lie in runs of 64 lines, as [run][point of the line][coefficient][line].
-DEVICE T* stored_line(const Arguments& args, u64 line) { return args.stored + line / 64 * (64 * POINTS_X * COEFFICIENTS) + line % 64; }
-
-DEVICE void prefetch_stored(const Arguments& args, u64 line) {
-  for (u32 k = line % 16; k < POINTS_X * COEFFICIENTS; k += 16) prefetch(stored_line(args, line) + 64 * k);
+DEVICE void prefetch_stored(const Arguments& args, u64 task) {
+  for (u32 k = task % 16; k < THREAD_POINTS * COEFFICIENTS; k += 16) prefetch(stored_of(args, task) + 64 * k);
 }
 
 // Contractions. Each sets `to` to a table times `from`, or adds that.
@@ -131,12 +144,20 @@ template <bool ADDS> DEVICE void put(T& to, T value) { to = ADDS ? to + value : 
 template <bool ADDS, u32 N> DEVICE void copy(const T (&from)[N], T (&to)[N]) { FOR(k, N) put<ADDS>(to[k], from[k]); }
 
 template <u32 N> DEVICE T row_times(const T* row, const T (&line)[N]) {
-  T sum = 0;
-  FOR(k, N) sum += row[k] * line[k];
+  T sum = row[0] * line[0];
+  FOR(k, N - 1) sum += row[k + 1] * line[k + 1];
   return sum;
 }
 
 template <u32 N> DEVICE void add_row(const T* row, T value, T (&line)[N]) { FOR(k, N) line[k] += row[k] * value; }
+
+// The same two across the lines of a plane.
+template <u32 M, u32 N> DEVICE void line_of(const T* row, const T (&plane)[M][N], T (&line)[N]) {
+  FOR(i, N) line[i] = row[0] * plane[0][i];
+  FOR(j, M - 1) add_row(plane[j + 1], row[j + 1], line);
+}
+
+template <u32 M, u32 N> DEVICE void add_line(const T* row, const T (&line)[N], T (&plane)[M][N]) { FOR(j, M) add_row(line, row[j], plane[j]); }
 
 template <bool ADDS, u32 N, u32 M> DEVICE void by_rows(const T* table, const T (&from)[N], T (&to)[M]) {
   FOR(q, M) put<ADDS>(to[q], row_times(table + q * N, from));
@@ -169,16 +190,13 @@ DEVICE T look_up(const T* table, u32 length, T index) { return table[index >= T(
 
 DEVICE void process(const Arguments& args, const Block& block);
 
+// It has no loop over further elements, whose invariants would take registers.
 KERNEL(apply_operator, RESIDENT) {
-  if (stopped(args.control)) return;
 #if ROOM_BYTES
   SHARED_ROOM(room);
 #else
   T* room = args.rooms + u64(block_index()) * ROOM_LENGTH;
 #endif
-  for (u64 first = u64(block_index()) * ELEMENTS; first < args.elements; first += u64(block_count()) * ELEMENTS) {
-    if (ROOM_LENGTH && first != u64(block_index()) * ELEMENTS) sync_block();
-    process(args, Block{first, u32(smaller<u64>(ELEMENTS, args.elements - first)), room});
-  }
+  const u64 first = args.first_element + u64(block_index()) * ELEMENTS;
+  process(args, Block{first, u32(smaller<u64>(ELEMENTS, args.elements - first)), room});
 }
-

@@ -10,65 +10,91 @@ use crate::Gpu;
 use crate::memory::Array;
 use crate::restriction::{Transposed, components_overlap};
 
-/// The nodes of an output field that some element shares with another, or with another field.
+/// How the kernel writes the nodes of an output vector that are not among its [`Shares`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Writing {
+    /// Each has one element, and together with the shares they are the whole vector.
+    Overwrites,
+    /// It adds them, so the vector is cleared first.
+    Adds,
+    /// The same, where two elements may add to a node. Either order gives the same bits, but only from zero.
+    AddsPairs,
+}
+
+/// The nodes of an output field that wait for a second kernel, since several elements or fields add to them.
 pub struct Shares<T> {
     /// Of each node of an element among the shared ones; `u32::MAX` for the others.
     pub places: Array<u32>,
     pub count: usize,
+    /// `[elements][shared nodes][components]`; with an orientation, `[elements][components][nodes]`.
     pub values: Array<T>,
     sum: Option<(ElemMap, Array<i8>, Transposed)>,
 }
 
-/// The shares of each output field; and for each output vector, whether its one field overwrites all of it.
-pub fn analyse<T: Scalar>(gpu: &Arc<Gpu>, plan: &Plan) -> Result<(Vec<Shares<T>>, Vec<bool>)> {
-    let mut takers =
-        plan.output_lengths.iter().map(|&length| memory::zeros::<u8>(length)).collect::<Result<Vec<_>>>()?;
-    for Field { map, vector, .. } in plan.outputs.iter().filter(|field| !is_atomic(plan, field)) {
-        let takers = &mut takers[*vector];
-        (0..plan.elements)
-            .for_each(|element| map.entries(element).for_each(|k| takers[k] = takers[k].saturating_add(1)));
+/// The shares of each output field, and the way of writing each output vector.
+pub fn analyse<T: Scalar>(gpu: &Arc<Gpu>, plan: &Plan) -> Result<(Vec<Shares<T>>, Vec<Writing>)> {
+    let (mut shared, mut writings) = (vec![Vec::new(); plan.outputs.len()], Vec::new());
+    for (vector, &length) in plan.output_lengths.iter().enumerate() {
+        let own: Vec<_> =
+            plan.outputs.iter().enumerate().filter(|(_, field)| field.vector == vector).collect();
+        let ordered: Vec<_> = own.iter().filter(|(_, field)| !is_atomic(plan, field)).collect();
+        let mut takers = memory::zeros::<u8>(length)?;
+        for (_, Field { map, .. }) in &ordered {
+            each_entry(map, |_, entry| takers[entry] = takers[entry].saturating_add(1));
+        }
+        let covers = own.len() == 1 && !takers.contains(&0) && !components_overlap(&own[0].1.map)?;
+        let mut writing = if covers { Writing::Overwrites } else { Writing::Adds };
+        for &(k, Field { map, .. }) in ordered {
+            // The most takers that each node has in any element.
+            let mut most = vec![if map.bands() > 0 { u8::MAX } else { 0 }; map.shape().nodes];
+            each_entry(map, |node, entry| most[node] = most[node].max(takers[entry]));
+            let count = |least: u8| most.iter().filter(|&&takers| takers >= least).count();
+            // Clearing the vector pays if it halves the shares.
+            if covers && count(2) > 2 * count(3) {
+                writing = Writing::AddsPairs;
+            }
+            let direct = if writing == Writing::AddsPairs { 2 } else { 1 };
+            shared[k] = (0..most.len()).filter(|&node| most[node] > direct).collect();
+        }
+        writings.push(writing);
     }
-    let overwrites = |(vector, takers): (usize, &Vec<u8>)| {
-        let fields: Vec<_> = plan.outputs.iter().filter(|field| field.vector == vector).collect();
-        Ok(fields.len() == 1 && !takers.contains(&0) && !components_overlap(&fields[0].map)?)
-    };
-    Ok((
-        plan.outputs
-            .iter()
-            .map(|field| Shares::new(gpu, plan, field, &takers[field.vector]))
-            .collect::<Result<_>>()?,
-        takers.iter().enumerate().map(overwrites).collect::<Result<_>>()?,
-    ))
+    let shares = plan.outputs.iter().zip(&shared).map(|(field, shared)| Shares::new(gpu, &field.map, shared));
+    Ok((shares.collect::<Result<_>>()?, writings))
+}
+
+/// Visits each node of each element, with each of its entries of the L-vector.
+fn each_entry(map: &ElemMap, mut visit: impl FnMut(usize, usize)) {
+    let ElemShape { elements, nodes, components } = map.shape();
+    let stride = map.strides().component;
+    for element in 0..elements {
+        for node in 0..nodes {
+            let offset = map.l_index(element, node, 0);
+            (0..components).for_each(|component| visit(node, offset + component * stride));
+        }
+    }
 }
 
 impl<T: Scalar> Shares<T> {
-    fn new(gpu: &Arc<Gpu>, plan: &Plan, field: &Field, takers: &[u8]) -> Result<Self> {
-        let (map, shape) = (&field.map, field.map.shape());
-        let mut is_shared = vec![map.bands() > 0; shape.nodes];
-        for element in (0..shape.elements).filter(|_| !is_atomic(plan, field)) {
-            (0..shape.nodes)
-                .cycle()
-                .zip(map.entries(element))
-                .for_each(|(node, k)| is_shared[node] |= takers[k] > 1);
-        }
-        let shared: Vec<_> = (0..shape.nodes).filter(|&node| is_shared[node]).collect();
+    fn new(gpu: &Arc<Gpu>, map: &ElemMap, shared: &[usize]) -> Result<Self> {
+        let shape = map.shape();
         let places: Vec<_> =
             (0..shape.nodes).map(|node| shared.binary_search(&node).map_or(u32::MAX, |k| k as u32)).collect();
         let sum = || -> Result<_> {
             let mut offsets = memory::zeros::<u32>(shape.elements * shared.len())?;
             for (element, offsets) in offsets.chunks_mut(shared.len()).enumerate() {
-                for (offset, &node) in offsets.iter_mut().zip(&shared) {
+                for (offset, &node) in offsets.iter_mut().zip(shared) {
                     *offset = memory::stored_index("an offset", map.l_index(element, node, 0))?;
                 }
             }
-            let skin = ElemMap::with_offsets(
-                ElemShape { nodes: shared.len(), ..shape },
-                map.l_len(),
-                map.strides().component,
-                &offsets,
-            )?;
+            // As elements of one node each, the shares have their components side by side.
+            let own = if map.bands() > 0 {
+                shape
+            } else {
+                ElemShape { elements: offsets.len(), nodes: 1, ..shape }
+            };
+            let skin = ElemMap::with_offsets(own, map.l_len(), map.strides().component, &offsets)?;
             let skin = skin.oriented_like(map)?;
-            let transposed = Transposed::new::<T>(gpu, &skin, false)?;
+            let transposed = Transposed::new::<T>(gpu, &skin, shared.len(), false)?;
             Ok((skin, Array::copy_of(gpu, map.orientation())?, transposed))
         };
         Ok(Self {

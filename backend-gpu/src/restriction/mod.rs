@@ -58,7 +58,8 @@ impl<T: Scalar> Object<T> for Restriction {
 
         if transposed && !strided {
             let by_block = mode != Mode::Transposed;
-            let build = || gpu.queue.unrecorded(|| Transposed::new::<T>(gpu, map, by_block));
+            let build =
+                || gpu.queue.unrecorded(|| Transposed::new::<T>(gpu, map, map.shape().nodes, by_block));
             let lists = self.transposed[usize::from(by_block)].get_or_try_init(build)?;
             // SAFETY: it was built for this map, and the caller vouches for the operands.
             return unsafe { lists.add(gpu, map, &self.orientation, first_block, true, [e, l]) };

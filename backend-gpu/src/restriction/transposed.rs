@@ -67,7 +67,8 @@ impl Lists {
 }
 
 impl Transposed {
-    pub fn new<T: Scalar>(gpu: &Arc<Gpu>, map: &ElemMap, by_block: bool) -> Result<Self> {
+    /// It is tuned for the sharing that is usual between elements of so many `nodes`.
+    pub fn new<T: Scalar>(gpu: &Arc<Gpu>, map: &ElemMap, nodes: usize, by_block: bool) -> Result<Self> {
         let (layout, offsets) = (map.layout(), map.interleave(map.offsets().unwrap_or_default(), 1)?);
         let (width, span) = (layout.width(), layout.width() * map.shape().nodes);
         let overlapping = components_overlap(map)?;
@@ -75,7 +76,7 @@ impl Transposed {
             (1..=3).rfind(|&batch| map.shape().components.is_multiple_of(batch) && !overlapping).unwrap_or(1);
         let threads = THREADS.min(gpu.properties().max_threads);
         // Small elements share most of their nodes, so their groups hold many positions for few targets.
-        let (unroll, targets) = match (map.shape().nodes, batch) {
+        let (unroll, targets) = match (nodes, batch) {
             (3..=8, 1) => (8, 2),
             (3..=8, _) => (3, 1),
             (9..=27, 1) => (8, 3),

@@ -1,12 +1,13 @@
 //! An operator over many calls.
 
-use ceed_core::{Ceed, Coefficients, LinearOperator, Scalar};
+use ceed_core::gallery::Mass;
+use ceed_core::{Ceed, Coefficients, LinearOperator, Quadrature, Scalar, Shape};
 
-use super::{Problem, ROUNDINGS, applied, check_apply};
+use super::{MASS, Problem, ROUNDINGS, applied, check_apply};
 use crate::Outcome;
 use crate::check::{close, concurrently, equal, leaks_nothing, same_bits};
 use crate::fixture::borrowed_image;
-use crate::model::{Random, narrow, widen};
+use crate::model::{Grid, Random, narrow, widen};
 
 pub fn two_operators_and_two_calls_give_the_same_bits<T: Scalar>(ceed: &Ceed) -> Outcome {
     let problem = Problem::<T>::poisson(&[9, 8, 7])?;
@@ -14,6 +15,20 @@ pub fn two_operators_and_two_calls_give_the_same_bits<T: Scalar>(ceed: &Ceed) ->
     let first = applied(&a, &x)?;
     same_bits("the second call", &applied(&a, &x)?, &first)?;
     same_bits("another operator", &applied(&ceed.operator(&problem.form)?, &x)?, &first)
+}
+
+pub fn cells_of_a_high_degree_add_up_to_the_same_bits<T: Scalar>(ceed: &Ceed) -> Outcome {
+    let grid = Grid::new(&Quadrature::gauss(Shape::Hexahedron, 5)?, &[3, 3, 3]);
+    let problem = Problem::<T>::new(Mass::<3, 3>, MASS, grid.warped(1, 3)?, grid.field(4, 3)?)?;
+    let (a, x) = (ceed.operator(&problem.form)?, Random::new(1).values(problem.u.size()));
+    check_apply(&a, |u| problem.product(u))?;
+    same_bits("the second call", &applied(&a, &x)?, &applied(&a, &x)?)?;
+    let sum = || -> Outcome<Vec<T>> {
+        let mut y = ceed.vector_from(&Random::new(2).values(x.len()))?;
+        a.apply_add(&ceed.vector_from(&x)?, &mut y)?;
+        Ok(y.to_vec()?)
+    };
+    same_bits("the second sum", &sum()?, &sum()?)
 }
 
 pub fn a_new_passive_field_replaces_the_coefficients_and_allocates_nothing<T: Scalar>(
