@@ -34,6 +34,7 @@ pub struct Shares<T> {
 /// The shares of each output field, and the way of writing each output vector.
 pub fn analyse<T: Scalar>(gpu: &Arc<Gpu>, plan: &Plan) -> Result<(Vec<Shares<T>>, Vec<Writing>)> {
     let (mut shared, mut writings) = (vec![Vec::new(); plan.outputs.len()], Vec::new());
+    let device = gpu.properties();
     for (vector, &length) in plan.output_lengths.iter().enumerate() {
         let own: Vec<_> =
             plan.outputs.iter().enumerate().filter(|(_, field)| field.vector == vector).collect();
@@ -49,8 +50,11 @@ pub fn analyse<T: Scalar>(gpu: &Arc<Gpu>, plan: &Plan) -> Result<(Vec<Shares<T>>
             let mut most = vec![if map.bands() > 0 { u8::MAX } else { 0 }; map.shape().nodes];
             each_entry(map, |node, entry| most[node] = most[node].max(takers[entry]));
             let count = |least: u8| most.iter().filter(|&&takers| takers >= least).count();
-            // Clearing the vector pays if it halves the shares.
-            if covers && count(2) > 2 * count(3) {
+            // Clearing the vector pays if it halves the shares, unless a launch takes longer than those.
+            if covers
+                && length >= 2048 * device.multiprocessors.min(device.max_blocks)
+                && count(2) > 2 * count(3)
+            {
                 writing = Writing::AddsPairs;
             }
             let direct = if writing == Writing::AddsPairs { 2 } else { 1 };

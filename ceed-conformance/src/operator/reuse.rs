@@ -18,7 +18,7 @@ pub fn two_operators_and_two_calls_give_the_same_bits<T: Scalar>(ceed: &Ceed) ->
 }
 
 pub fn cells_of_a_high_degree_add_up_to_the_same_bits<T: Scalar>(ceed: &Ceed) -> Outcome {
-    let grid = Grid::new(&Quadrature::gauss(Shape::Hexahedron, 5)?, &[3, 3, 3]);
+    let grid = Grid::new(&Quadrature::gauss(Shape::Hexahedron, 5)?, &[4, 4, 3]);
     let problem = Problem::<T>::new(Mass::<3, 3>, MASS, grid.warped(1, 3)?, grid.field(4, 3)?)?;
     let (a, x) = (ceed.operator(&problem.form)?, Random::new(1).values(problem.u.size()));
     check_apply(&a, |u| problem.product(u))?;
