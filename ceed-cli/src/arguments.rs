@@ -3,7 +3,9 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{ArgAction, Args, Parser, Subcommand, ValueEnum};
+use ceed::{Method, Named, PreconditionerKind, RowOrder};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{ArgAction, Args, Parser, Subcommand};
 
 /// Solves block-sparse linear systems on a CPU or a GPU.
 #[derive(Parser)]
@@ -84,11 +86,11 @@ pub struct Solve {
     #[command(flatten)]
     pub plugins: Plugins,
     /// The Krylov method
-    #[arg(long, value_enum, default_value_t = Method::Bicgstab)]
+    #[arg(long, value_parser = named::<Method>(&[]), default_value_t = Method::Bicgstab)]
     pub solver: Method,
     /// The preconditioner
-    #[arg(long, value_enum, default_value_t = Pc::Ilu0)]
-    pub pc: Pc,
+    #[arg(long, value_parser = named::<PreconditionerKind>(&[]), default_value_t)]
+    pub pc: PreconditionerKind,
     #[command(flatten)]
     pub input: Input,
     /// The size of each diagonal block for --pc block-jacobi, separated by white space
@@ -101,8 +103,8 @@ pub struct Solve {
     #[arg(long, value_name = "FILE")]
     pub coordinates: Option<PathBuf>,
     /// The order of ILU(0)'s elimination, also within --pc cpr [default: natural]
-    #[arg(long, value_enum)]
-    pub ordering: Option<Ordering>,
+    #[arg(long, value_parser = named::<RowOrder>(&["multicolor"]))]
+    pub ordering: Option<RowOrder>,
     /// Stop once ‖b − Ax‖ ≤ X·‖b‖
     #[arg(long, value_name = "X", default_value = "1e-8", value_parser = tolerance, allow_hyphen_values = true)]
     pub rtol: f64,
@@ -120,36 +122,11 @@ pub struct Solve {
     pub out: Option<PathBuf>,
 }
 
-/// A Krylov method.
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Method {
-    Bicgstab,
-    Cg,
-    Gmres,
-}
-
-/// A preconditioner.
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Pc {
-    None,
-    Jacobi,
-    BlockJacobi,
-    Ilu0,
-    Amg,
-    Cpr,
-}
-
-/// An order of elimination.
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Ordering {
-    Natural,
-    #[value(alias = "multicolor")]
-    Multicolour,
-}
-
-/// A choice as it is typed.
-pub fn spelling(choice: impl ValueEnum) -> String {
-    choice.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+/// Takes the library's names for a choice, and lists them in the help.
+fn named<N: Named + Send + Sync>(aliases: &'static [&'static str]) -> impl TypedValueParser<Value = N> {
+    let names = N::NAMES.iter().map(|&(name, _)| PossibleValue::new(name));
+    let aliases = aliases.iter().map(|&alias| PossibleValue::new(alias).hide(true));
+    PossibleValuesParser::new(names.chain(aliases)).try_map(|name| name.parse::<N>())
 }
 
 fn positive(text: &str) -> Result<NonZeroUsize, &'static str> {

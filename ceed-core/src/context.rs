@@ -24,6 +24,7 @@ pub struct Ceed(Arc<Context>);
 struct Context {
     algebra: Algebra,
     resource: String,
+    device_id: usize,
     delegated_calls: Arc<AtomicUsize>,
     backend: Box<dyn Backend>,
 }
@@ -48,19 +49,28 @@ impl Ceed {
 
     /// A context on a backend that is not registered.
     pub fn from_backend(resource: &str, backend: Box<dyn Backend>) -> Self {
+        Self::on_device(resource, 0, backend)
+    }
+
+    fn on_device(resource: &str, device_id: usize, backend: Box<dyn Backend>) -> Self {
         let (algebra, delegated_calls) = Default::default();
-        Self(Arc::new(Context { algebra, resource: resource.into(), delegated_calls, backend }))
+        Self(Arc::new(Context { algebra, resource: resource.into(), device_id, delegated_calls, backend }))
     }
 
     fn open(request: &Request) -> Result<Self> {
         let (resource, backend) = registry::open(request)?;
         tracing::info!(resource, device = backend.device(), "opened");
-        Ok(Self::from_backend(resource, backend))
+        Ok(Self::on_device(resource, request.options.device_id.unwrap_or(0), backend))
     }
 
     /// The full path of the backend that was chosen.
     pub fn resource(&self) -> &str {
         &self.0.resource
+    }
+
+    /// The option `device_id` that it was opened with; 0 by default.
+    pub fn device_id(&self) -> usize {
+        self.0.device_id
     }
 
     /// The hardware, in words.

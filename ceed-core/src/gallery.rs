@@ -4,7 +4,51 @@
 //! dimension of the cells, `C` the components of the unknown, and `N` the coordinates of a point.
 
 use crate::small::{adjugate, determinant, matrix, measure, product, scale, trace, transpose};
-use crate::{Physics, Point, Real, Symmetric};
+use crate::{Error, Form, Physics, Point, Real, Result, Scalar, Symmetric};
+
+/// One of the gallery's linear operators, for a choice at run time. It is [`Named`](crate::Named).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "they are the types of this module")]
+pub enum Name {
+    Mass,
+    Poisson,
+    Elasticity,
+}
+
+impl Name {
+    /// Its form on cells of `dimension`, for an unknown with one component or one for each dimension. A
+    /// program that calls this compiles all 12 such physics.
+    pub fn form<T: Scalar>(self, dimension: usize, components: usize) -> Result<Form<T>> {
+        macro_rules! among {
+            ($physics:ident) => {
+                match (dimension, components) {
+                    (1, 1) => Some(Form::new($physics::<1, 1>)),
+                    (2, 1) => Some(Form::new($physics::<2, 1>)),
+                    (2, 2) => Some(Form::new($physics::<2, 2>)),
+                    (3, 1) => Some(Form::new($physics::<3, 1>)),
+                    (3, 3) => Some(Form::new($physics::<3, 3>)),
+                    _ => None,
+                }
+            };
+        }
+        let form = match (self, dimension, components) {
+            (Self::Mass, ..) => among!(Mass),
+            (Self::Poisson, ..) => among!(Poisson),
+            (Self::Elasticity, 2, 2) => Some(Form::new(Elasticity::<2>)),
+            (Self::Elasticity, 3, 3) => Some(Form::new(Elasticity::<3>)),
+            (Self::Elasticity, ..) => None,
+        };
+        form.ok_or_else(|| {
+            let takes = match self {
+                Self::Elasticity => "2 or 3 dimensions, with a component for each",
+                _ => "1 to 3 dimensions, with one component or one for each",
+            };
+            let cause = format!("{self} takes {takes}, not {dimension} with {components}");
+            Error::invalid("gallery operator", cause)
+        })
+    }
+}
 
 /// ∫ u · v. On the faces of a solid it is `Mass::<2, C, 3>`.
 #[derive(Clone, Copy, Debug)]

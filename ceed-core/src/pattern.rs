@@ -181,7 +181,12 @@ impl BlockPattern {
             Some(assembly) => assembly.sum(values, 0, &mut stored),
             None => stored.copy_from_slice(values),
         }
-        Ok((Self { sorted: self.sorted.clone(), assembly: None }, stored))
+        Ok((self.in_stored_order(), stored))
+    }
+
+    /// The same blocks, taking values in stored order.
+    pub(crate) fn in_stored_order(&self) -> Self {
+        Self { sorted: self.sorted.clone(), assembly: None }
     }
 
     /// The block row of each stored block.

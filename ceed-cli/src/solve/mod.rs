@@ -8,9 +8,9 @@ mod system;
 use std::ops::ControlFlow;
 use std::time::Instant;
 
-use ceed::{Ceed, Error, Reason, Report, Solver, Vector};
+use ceed::{Ceed, Error, Method, Preconditioner, PreconditionerKind as Pc, Reason, Report, Solver, Vector};
 
-use crate::arguments::{Method, Pc, Solve, spelling};
+use crate::arguments::Solve;
 use crate::failure::Failure;
 use crate::output::Output;
 use crate::progress::Progress;
@@ -24,7 +24,7 @@ const MONITORED_GPU_VALUES: usize = 1 << 24;
 
 /// Solves the system that `options` describes.
 pub fn run(options: &Solve, progress: Progress) -> Output {
-    let (solver, pc) = (Some(spelling(options.solver)), Some(spelling(options.pc)));
+    let (solver, pc) = (Some(options.solver.to_string()), Some(options.pc.to_string()));
     let mut job = Job { options, progress, summary: Summary { solver, pc, ..Summary::default() } };
     let failure = job.run().err();
     job.summary.into_output(failure)
@@ -112,12 +112,12 @@ impl Job<'_> {
             }
             let (report, seconds) = timed(ceed, || {
                 let outcome = if first && cheap_to_watch && progress.is_shown() {
-                    solver.solve_monitored(&a, &*pc, &b, &mut x, |state| {
+                    solver.solve_monitored(&a, &pc, &b, &mut x, |state| {
                         progress.iteration(state);
                         ControlFlow::Continue(())
                     })
                 } else {
-                    solver.solve(&a, &*pc, &b, &mut x)
+                    solver.solve(&a, &pc, &b, &mut x)
                 };
                 match outcome {
                     Err(Error::NotConverged(report)) => Ok(*report),
@@ -140,12 +140,7 @@ fn check(options: &Solve) -> Result<(), Failure> {
 }
 
 fn solver(options: &Solve) -> Solver {
-    let solver = match options.solver {
-        Method::Bicgstab => Solver::bicgstab(),
-        Method::Cg => Solver::cg(),
-        Method::Gmres => Solver::gmres(),
-    };
-    solver.rtol(options.rtol).atol(options.atol).max_iterations(options.max_iterations)
+    Solver::new(options.solver).rtol(options.rtol).atol(options.atol).max_iterations(options.max_iterations)
 }
 
 /// The result of `work` and its seconds, what it left queued on the backend included.
@@ -180,7 +175,9 @@ fn convergence_hint(options: &Solve, report: &Report) -> Option<&'static str> {
             Some("CG needs a symmetric definite matrix and preconditioner; try --solver bicgstab")
         }
         (Method::Bicgstab, Reason::Breakdown | Reason::Divergence) => Some("try --solver gmres"),
-        (Method::Gmres, Reason::Stagnation) => Some("try a larger --rtol, another --pc or --solver bicgstab"),
+        (Method::Gmres { .. }, Reason::Stagnation) => {
+            Some("try a larger --rtol, another --pc or --solver bicgstab")
+        }
         (_, Reason::Stagnation) => Some("rounding allows no smaller residual; try a larger --rtol"),
         _ => None,
     }

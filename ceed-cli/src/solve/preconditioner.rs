@@ -1,28 +1,24 @@
-//! Makes the preconditioner that the options ask for.
+//! Turns the options into a preconditioner's recipe, and its errors into the command's.
 
-use ceed::{Amg, BlockJacobi, Cpr, Identity, Ilu0, Matrix, Preconditioner, RowOrder};
+use ceed::{AnyPreconditioner, Error, Matrix, Preconditioner, PreconditionerKind, Recipe, RecipeOption};
 
 use super::Summary;
 use super::system::System;
-use crate::arguments::{Ordering, Pc, Solve};
+use crate::arguments::Solve;
 use crate::failure::Failure;
 
-/// Refuses an option that the chosen preconditioner would ignore.
+/// Refuses an option that the chosen preconditioner would ignore, before any file is read.
 pub fn check(options: &Solve) -> Result<(), Failure> {
-    let misplaced = [
-        (options.block_sizes.is_some() && options.pc != Pc::BlockJacobi, "--block-sizes", "block-jacobi"),
-        (options.pressure_index.is_some() && options.pc != Pc::Cpr, "--pressure-index", "cpr"),
-        (options.coordinates.is_some() && options.pc != Pc::Amg, "--coordinates", "amg"),
-        (
-            options.ordering.is_some() && !matches!(options.pc, Pc::Ilu0 | Pc::Cpr),
-            "--ordering",
-            "ilu0 or cpr",
-        ),
-    ];
-    match misplaced.into_iter().find(|&(misplaced, ..)| misplaced) {
-        Some((_, option, pc)) => Err(Failure::usage(format!("{option} is only for --pc {pc}"))),
-        None => Ok(()),
-    }
+    [
+        (options.block_sizes.is_some(), "--block-sizes", RecipeOption::BlockSizes),
+        (options.pressure_index.is_some(), "--pressure-index", RecipeOption::PressureIndex),
+        (options.coordinates.is_some(), "--coordinates", RecipeOption::NearNullSpace),
+        (options.ordering.is_some(), "--ordering", RecipeOption::Ordering),
+    ]
+    .into_iter()
+    .filter(|&(given, ..)| given)
+    .find_map(|(_, flag, option)| Some(format!("{flag} is only for --pc {}", option.only_for(options.pc)?)))
+    .map_or(Ok(()), |message| Err(Failure::usage(message)))
 }
 
 /// Does the work that is done once for a pattern. A multigrid chooses its levels from the values, so for
@@ -32,46 +28,31 @@ pub fn analyse(
     system: &System,
     options: &Solve,
     summary: &mut Summary,
-) -> Result<Box<dyn Preconditioner>, Failure> {
-    let (ceed, pattern) = (&a.ceed().clone(), &system.pattern);
-    let jacobi = |sizes: &[usize]| BlockJacobi::analyse(ceed, pattern, sizes).map(Box::new);
-    let order = match options.ordering {
-        Some(Ordering::Multicolour) => RowOrder::Multicolour,
-        Some(Ordering::Natural) | None => RowOrder::Natural,
+) -> Result<AnyPreconditioner, Failure> {
+    let (ceed, size) = (a.ceed(), system.pattern.block_size());
+    let modes = system.coordinates.as_ref().map(|points| ceed::rigid_body_modes(ceed, size, points));
+    let recipe = Recipe {
+        kind: options.pc,
+        block_sizes: system.block_sizes.as_deref(),
+        ordering: options.ordering,
+        pressure_index: options.pressure_index,
+        near_null_space: &modes.transpose()?.unwrap_or_default(),
     };
-    Ok(match (options.pc, &system.block_sizes) {
-        (Pc::None, _) => Box::new(Identity),
-        (Pc::Jacobi, _) => jacobi(&vec![1; pattern.shape().0])?,
-        (Pc::BlockJacobi, Some(sizes)) => jacobi(sizes)?,
-        (Pc::BlockJacobi, None) => jacobi(&vec![pattern.block_size(); pattern.block_rows()])?,
-        (Pc::Ilu0, _) => Box::new(Ilu0::analyse_in_order(ceed, pattern, order)?),
-        (Pc::Amg, _) => {
-            a.set_values(&system.values)?;
-            let modes = system
-                .coordinates
-                .as_ref()
-                .map(|points| ceed::rigid_body_modes(ceed, pattern.block_size(), points));
-            let amg = Amg::with_near_null_space(a, &modes.transpose()?.unwrap_or_default())?;
-            summary.levels = Some(amg.level_sizes());
-            Box::new(amg)
-        }
-        (Pc::Cpr, _) => {
-            a.set_values(&system.values)?;
-            let pressure = options.pressure_index.map_or_else(|| find_pressure(a, system), Ok)?;
-            summary.pressure = Some((pressure, options.pressure_index.is_none()));
-            let mut cpr = Cpr::analyse_in_order(ceed, pattern, pressure, order)?;
-            cpr.refresh(a)?;
-            summary.levels = Some(cpr.level_sizes());
-            Box::new(cpr)
-        }
-    })
-}
-
-fn find_pressure(a: &Matrix, system: &System) -> Result<usize, Failure> {
-    ceed::find_pressure(a)?.ok_or_else(|| {
-        let last = system.pattern.block_size() - 1;
-        let advice = format!("give --pressure-index N, from 0 to {last}");
-        Failure::usage("the values do not show which of a block's unknowns is the pressure")
-            .hint(system.first_non_finite().unwrap_or(advice))
-    })
+    summary.pressure = options.pressure_index.map(|index| (index, false));
+    let mut pc = recipe.analyse(ceed, &system.pattern)?;
+    if matches!(options.pc, PreconditionerKind::Amg | PreconditionerKind::Cpr) {
+        a.set_values(&system.values)?;
+        let outcome = pc.refresh(a);
+        summary.pressure = pc.pressure_index().map(|index| (index, options.pressure_index.is_none()));
+        outcome.map_err(|error| match error {
+            Error::Invalid { what: "pressure index", .. } => {
+                let advice = format!("give --pressure-index N, from 0 to {}", size - 1);
+                Failure::usage("the values do not show which of a block's unknowns is the pressure")
+                    .hint(system.first_non_finite().unwrap_or(advice))
+            }
+            other => other.into(),
+        })?;
+        summary.levels = Some(pc.level_sizes());
+    }
+    Ok(pc)
 }

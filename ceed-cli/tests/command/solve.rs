@@ -22,7 +22,7 @@ fn every_method_and_preconditioner_finds_the_solution() {
     let folder = Folder::with_matrix("4 4 8\n1 1 4\n1 2 1\n2 1 1\n2 2 3\n2 4 1\n3 3 2\n4 2 1\n4 4 5\n");
     folder.write_vector("b.mtx", &[6.0, 11.0, 6.0, 22.0]);
     for solver in ["bicgstab", "cg", "gmres"] {
-        for pc in ["none", "jacobi", "block-jacobi", "ilu0"] {
+        for pc in ["none", "jacobi", "block-jacobi", "ilu0", "chebyshev"] {
             folder.json(
                 &format!("solve a.mtx --rhs b.mtx --solver {solver} --pc {pc} --block-size 2 --out x"),
                 0,

@@ -5,7 +5,11 @@ use std::ops::ControlFlow;
 use super::Progress;
 use crate::{Fused, Joint, LinearOperator, Preconditioner, Result, Scalar, Vector};
 
-pub(super) type Monitor<'a> = &'a mut dyn FnMut(Progress) -> ControlFlow<()>;
+pub(super) struct Monitor<'a> {
+    pub call: &'a mut dyn FnMut(Progress) -> ControlFlow<()>,
+    /// Whether each pass waits for it.
+    pub is_prompt: bool,
+}
 
 /// A method with its work vectors. A *pass* is its unit of work between two residual estimates.
 pub(super) trait Iteration<T: Scalar>: Send + Sync {
@@ -122,7 +126,7 @@ impl History<'_> {
             relative_residual: ratio(residual, self.b_norm),
             model_decrease: self.model_decrease,
         };
-        self.monitor.as_mut().map_or(ControlFlow::Continue(()), |monitor| monitor(progress))
+        self.monitor.as_mut().map_or(ControlFlow::Continue(()), |monitor| (monitor.call)(progress))
     }
 }
 

@@ -181,7 +181,7 @@ impl<T: Scalar> Iteration<T> for Program<T> {
         let mut done = 0;
         loop {
             // Looking costs about as much as a skipped pass, so look more rarely in a long solve.
-            let blind = self.recorded.is_some() && history.monitor.is_none();
+            let blind = self.recorded.is_some() && history.monitor.as_ref().is_none_or(|m| !m.is_prompt);
             let batch =
                 if blind { (done / 4).clamp(4, Register::LOG_LENGTH).min(goal.passes - done) } else { 1 };
             for pass in (done..done + batch).map(|pass| pass % self.passes.len()) {

@@ -41,6 +41,10 @@ pub enum Method {
     },
 }
 
+impl Method {
+    pub(crate) const GMRES: Self = Self::Gmres { restart: 30 };
+}
+
 /// Solves A x = b. Keep it between solves: it reuses its work vectors and recordings.
 ///
 /// A solve has converged when the recomputed residual has ‖b − Ax‖₂ ≤ max(rtol·‖b‖₂, atol).
@@ -100,7 +104,7 @@ impl<T: Scalar> Solver<T> {
 
     /// [`Method::Gmres`], restarted every 30 iterations.
     pub fn gmres() -> Self {
-        Self::new(Method::Gmres { restart: 30 })
+        Self::new(Method::GMRES)
     }
 
     /// Sets the tolerance relative to ‖b‖₂.
@@ -171,7 +175,21 @@ impl<T: Scalar> Solver<T> {
         x: &mut Vector<T>,
         mut monitor: impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<Report> {
-        self.run(a, preconditioner, b, x, Some(&mut monitor))
+        self.run(a, preconditioner, b, x, Some(Monitor { call: &mut monitor, is_prompt: true }))
+    }
+
+    /// Like [`solve`](Self::solve), and ends with [`Reason::Stopped`] soon after `interrupt` returns `Break`.
+    /// That is asked only when the host looks at the solve anyway, so a GPU never waits for it, and may
+    /// have done a few iterations more than the report counts.
+    pub fn solve_interruptible(
+        &mut self,
+        a: &dyn LinearOperator<T>,
+        preconditioner: &dyn Preconditioner<T>,
+        b: &Vector<T>,
+        x: &mut Vector<T>,
+        mut interrupt: impl FnMut() -> ControlFlow<()>,
+    ) -> Result<Report> {
+        self.run(a, preconditioner, b, x, Some(Monitor { call: &mut |_| interrupt(), is_prompt: false }))
     }
 
     fn run(
