@@ -40,3 +40,23 @@ pub fn altered_plugin(folder: &Path, name: &str, change: &str) -> PathBuf {
     let flags = [format!("-DPATH=\"/altered/{name}\""), format!("-DCHANGE={change}")];
     c_plugin("plugins/testing/c/altered.c", &flags.each_ref().map(String::as_str), folder, name)
 }
+
+/// Checks that the `committed` header is the `generated` one, compiles as C++, and leaves libCEED's names free.
+/// With `CEED_UPDATE_HEADER` set, it is written first.
+///
+/// # Panics
+/// If a check fails.
+pub fn check_header(committed: &Path, generated: &str) {
+    if std::env::var_os("CEED_UPDATE_HEADER").is_some() {
+        std::fs::write(committed, generated).expect("the header can be written");
+    }
+    let current = std::fs::read_to_string(committed).is_ok_and(|header| header == generated);
+    assert!(current, "the header is out of date: run this test with CEED_UPDATE_HEADER=1");
+
+    let code = generated.lines().filter(|line| !line.trim_start().starts_with("//"));
+    let mut words = code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_'));
+    assert_eq!(words.find(|word| word.starts_with("Ceed") || word.starts_with("CEED_")), None);
+    let mut compiler = Command::new(std::env::var_os("CXX").unwrap_or("c++".into()));
+    compiler.args(["-fsyntax-only", "-Wall", "-Werror", "-xc++"]).arg(committed);
+    assert!(compiler.status().expect("a C++ compiler is installed").success());
+}

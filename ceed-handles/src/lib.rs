@@ -1,0 +1,21 @@
+//! The objects of `ceed` as other languages hold them, in `f64`.
+//!
+//! A handle shares its object, and an object keeps all that it uses alive. The borrow rules that Rust checks
+//! when it compiles are checked here at each call, and breaking them is an error. There is one [`Operator`] and
+//! one [`Preconditioner`] type; a new sort of either implements [`Kind`] or [`Approximation`].
+
+mod context;
+mod failure;
+mod kinds;
+mod operator;
+mod preconditioner;
+mod solver;
+mod vector;
+
+pub use context::{Context, Shared};
+pub use failure::{Failure, invalid};
+pub use kinds::{Element, Gallery};
+pub use operator::{Kind, Operator, OperatorUser, Values};
+pub use preconditioner::{Approximation, Levels, Preconditioner, PreconditionerUser};
+pub use solver::{Solver, Watch};
+pub use vector::Vector;
