@@ -32,7 +32,7 @@ typedef int32_t ceedrs_Status;
 
 // A Lagrange element with its quadrature. Along x, then y, then z, its nodes and its points span [−1, 1],
 // or for a simplex the origin and the ends of the unit vectors.
-typedef struct ceedrs_Basis {
+typedef struct {
     // "line", "quadrilateral", "hexahedron", "triangle" or "tetrahedron".
     const char *shape;
     // The polynomial degree.
@@ -47,7 +47,7 @@ typedef struct ceedrs_Basis {
 
 // An operator of your own. Its functions may call this library, but no C++ exception or `longjmp` may
 // leave them.
-typedef struct ceedrs_Callback {
+typedef struct {
     // Its rows.
     size_t rows;
     // Its columns.
@@ -62,7 +62,7 @@ typedef struct ceedrs_Callback {
 } ceedrs_Callback;
 
 // What a context runs on.
-typedef struct ceedrs_ContextInfo {
+typedef struct {
     // The full path of its backend.
     char resource[64];
     // Its hardware, in words.
@@ -77,7 +77,7 @@ typedef struct ceedrs_ContextInfo {
 
 // A matrix whose rows and columns come in blocks of varying size. A cell is the dense, row-major part
 // where two meet.
-typedef struct ceedrs_Cells {
+typedef struct {
     // The row blocks.
     size_t row_blocks;
     // The column blocks.
@@ -100,7 +100,7 @@ typedef struct ceedrs_Cells {
 
 // CRS arrays in backend memory, with sorted rows. Read them in the order of the context's stream, for as
 // long as their operator lives.
-typedef struct ceedrs_CrsArrays {
+typedef struct {
     // The rows.
     size_t rows;
     // The stored entries.
@@ -114,11 +114,11 @@ typedef struct ceedrs_CrsArrays {
 } ceedrs_CrsArrays;
 
 // A matrix-free finite-element operator.
-typedef struct ceedrs_Gallery {
+typedef struct {
     // "mass" or "poisson", with one component or one for each dimension, or "elasticity".
     const char *name;
     // The unknown's basis.
-    struct ceedrs_Basis basis;
+    ceedrs_Basis basis;
     // The unknown's restriction.
     const ceedrs_Operator *restriction;
     // The degree of the geometry: 1 for straight cells.
@@ -139,7 +139,7 @@ typedef struct ceedrs_Gallery {
 
 // The pattern of a BSR matrix; CSR has blocks of 1. Values will come block by block, each row-major.
 // Columns may be unsorted and may repeat, which costs a second copy of the values.
-typedef struct ceedrs_Bsr {
+typedef struct {
     // The rows, and columns, of a block.
     size_t block_size;
     // The rows of blocks.
@@ -155,7 +155,7 @@ typedef struct ceedrs_Bsr {
 } ceedrs_Bsr;
 
 // The pattern of a matrix from scalar triplets. Values will come one for each, and duplicates are summed.
-typedef struct ceedrs_Triplets {
+typedef struct {
     // The size of the blocks that it is stored in, which divides its rows and its columns.
     size_t block_size;
     // The scalar rows.
@@ -171,7 +171,7 @@ typedef struct ceedrs_Triplets {
 } ceedrs_Triplets;
 
 // A kind of preconditioner, with its options. One that the kind would ignore is an error.
-typedef struct ceedrs_Recipe {
+typedef struct {
     // "none", "jacobi", "block-jacobi", "ilu0", "amg", "cpr" or "chebyshev". On a gallery operator "amg" is
     // p-multigrid over AMG, and "ilu0" and "cpr" are refused.
     const char *kind;
@@ -190,7 +190,7 @@ typedef struct ceedrs_Recipe {
 } ceedrs_Recipe;
 
 // Which entries of an L-vector each element takes. The E-vector is `[elements][components][nodes]`.
-typedef struct ceedrs_Restriction {
+typedef struct {
     // The elements.
     size_t elements;
     // The nodes of an element.
@@ -219,7 +219,7 @@ typedef struct ceedrs_Restriction {
 typedef int32_t ceedrs_Reason;
 
 // The outcome of a solve.
-typedef struct ceedrs_Report {
+typedef struct {
     // Why it ended.
     ceedrs_Reason reason;
     // BiCGStab counts halves.
@@ -239,7 +239,7 @@ typedef struct ceedrs_Report {
 typedef int32_t (*ceedrs_Monitor)(void *user, double iterations, double residual);
 
 // A well's B or C.
-typedef struct ceedrs_Perforations {
+typedef struct {
     // The perforations.
     size_t count;
     // `[count]`
@@ -254,15 +254,15 @@ typedef struct ceedrs_Perforations {
 typedef int32_t ceedrs_WellForm;
 
 // One well of the system [A Cᵀ; B D].
-typedef struct ceedrs_Well {
+typedef struct {
     // The unknowns of a segment.
     size_t dim;
     // The segments; 0 or 1 for a standard well.
     size_t segments;
     // How the cells enter the well's equations.
-    struct ceedrs_Perforations b;
+    ceedrs_Perforations b;
     // How the well enters the cells' equations.
-    struct ceedrs_Perforations c;
+    ceedrs_Perforations c;
     // The form of D, which has `dim` rows for each segment.
     ceedrs_WellForm d_form;
     // The values of D: the square of its rows, if it is dense.
@@ -344,11 +344,11 @@ extern "C" {
 #endif // __cplusplus
 
 // Gives the nodes and the quadrature points of an element.
-ceedrs_Status ceedrs_basis_sizes(const struct ceedrs_Basis *basis, size_t *nodes, size_t *points);
+ceedrs_Status ceedrs_basis_sizes(const ceedrs_Basis *basis, size_t *nodes, size_t *points);
 
 // Fills those that are not null of `places[points][dimension]`, `weights[points]`, `values[points][nodes]`
 // and `gradients[dimension][points][nodes]`.
-ceedrs_Status ceedrs_basis_tabulate(const struct ceedrs_Basis *basis,
+ceedrs_Status ceedrs_basis_tabulate(const ceedrs_Basis *basis,
                                     double *places,
                                     double *weights,
                                     double *values,
@@ -357,13 +357,13 @@ ceedrs_Status ceedrs_basis_tabulate(const struct ceedrs_Basis *basis,
 // Makes B E: from an L-vector of `restriction` to its "value" as `[elements][components][points]`, or its
 // "gradient" in the reference cell as `[elements][components][dimension][points]`.
 ceedrs_Status ceedrs_basis_create(const ceedrs_Operator *restriction,
-                                  const struct ceedrs_Basis *basis,
+                                  const ceedrs_Basis *basis,
                                   const char *eval,
                                   ceedrs_Operator **evaluation);
 
 // Makes an operator of it. After an error, `release` is not called.
 ceedrs_Status ceedrs_callback_create(const ceedrs_Context *context,
-                                     const struct ceedrs_Callback *callback,
+                                     const ceedrs_Callback *callback,
                                      ceedrs_Operator **a);
 
 // Opens a backend, such as "auto", "/cpu/self:threads=4" or "/gpu/cuda:device_id=1". On a GPU it has a
@@ -375,7 +375,7 @@ ceedrs_Status ceedrs_context_create(const char *resource, ceedrs_Context **conte
 ceedrs_Status ceedrs_context_create_on_stream(const char *resource, void *stream, ceedrs_Context **context);
 
 // Describes it.
-ceedrs_Status ceedrs_context_info(const ceedrs_Context *context, struct ceedrs_ContextInfo *info);
+ceedrs_Status ceedrs_context_info(const ceedrs_Context *context, ceedrs_ContextInfo *info);
 
 // Waits for all its work. Only timing, and your own use of backend memory on another stream, need this.
 ceedrs_Status ceedrs_context_synchronize(const ceedrs_Context *context);
@@ -385,19 +385,19 @@ ceedrs_Status ceedrs_context_destroy(ceedrs_Context *context);
 
 // Builds the CRS structure on the backend. `operator_set_values` puts the cells' values in its order.
 ceedrs_Status ceedrs_crs_create(const ceedrs_Context *context,
-                                const struct ceedrs_Cells *cells,
+                                const ceedrs_Cells *cells,
                                 ceedrs_Operator **crs);
 
 // Like `crs_create`, as E, of the first `e_blocks` column blocks, and F, whose columns count from 0.
 // Setting the values of either sets those of both.
 ceedrs_Status ceedrs_crs_create_partitioned(const ceedrs_Context *context,
-                                            const struct ceedrs_Cells *cells,
+                                            const ceedrs_Cells *cells,
                                             size_t e_blocks,
                                             ceedrs_Operator **e,
                                             ceedrs_Operator **f);
 
 // Gives its arrays in backend memory.
-ceedrs_Status ceedrs_crs_arrays(const ceedrs_Operator *crs, struct ceedrs_CrsArrays *arrays);
+ceedrs_Status ceedrs_crs_arrays(const ceedrs_Operator *crs, ceedrs_CrsArrays *arrays);
 
 // Copies its arrays to those on the host that are not null. `crs_arrays` gives their lengths.
 ceedrs_Status ceedrs_crs_get(const ceedrs_Operator *crs,
@@ -406,7 +406,7 @@ ceedrs_Status ceedrs_crs_get(const ceedrs_Operator *crs,
                              double *values);
 
 // Makes it, on the context of its restriction.
-ceedrs_Status ceedrs_gallery_create(const struct ceedrs_Gallery *description, ceedrs_Operator **a);
+ceedrs_Status ceedrs_gallery_create(const ceedrs_Gallery *description, ceedrs_Operator **a);
 
 // Changes "lambda" or "mu". Refresh its preconditioners afterwards.
 ceedrs_Status ceedrs_gallery_set_parameter(ceedrs_Operator *a, const char *name, double value);
@@ -425,12 +425,12 @@ ceedrs_Status ceedrs_gallery_assemble(const ceedrs_Operator *a, ceedrs_Operator 
 
 // Makes a matrix. Its values are zero until `operator_set_values`.
 ceedrs_Status ceedrs_matrix_create(const ceedrs_Context *context,
-                                   const struct ceedrs_Bsr *pattern,
+                                   const ceedrs_Bsr *pattern,
                                    ceedrs_Operator **matrix);
 
 // Like `matrix_create`, from triplets.
 ceedrs_Status ceedrs_matrix_create_from_triplets(const ceedrs_Context *context,
-                                                 const struct ceedrs_Triplets *pattern,
+                                                 const ceedrs_Triplets *pattern,
                                                  ceedrs_Operator **matrix);
 
 // Gives its scalar rows and columns.
@@ -455,7 +455,7 @@ ceedrs_Status ceedrs_operator_destroy(ceedrs_Operator *a);
 
 // Analyses the structure of a matrix, one with wells, or a gallery operator. Refresh the result before use.
 ceedrs_Status ceedrs_preconditioner_create(const ceedrs_Operator *a,
-                                           const struct ceedrs_Recipe *recipe,
+                                           const ceedrs_Recipe *recipe,
                                            ceedrs_Preconditioner **preconditioner);
 
 // Makes the preconditioner whose M⁻¹ is a square operator, such as a callback. It needs no refresh.
@@ -479,7 +479,7 @@ ceedrs_Status ceedrs_preconditioner_destroy(ceedrs_Preconditioner *preconditione
 
 // Makes E, from an L-vector to an E-vector.
 ceedrs_Status ceedrs_restriction_create(const ceedrs_Context *context,
-                                        const struct ceedrs_Restriction *description,
+                                        const ceedrs_Restriction *description,
                                         ceedrs_Operator **restriction);
 
 // l += Eᵀ e
@@ -510,7 +510,7 @@ ceedrs_Status ceedrs_solver_solve(ceedrs_Solver *solver,
                                   const ceedrs_Preconditioner *preconditioner,
                                   const ceedrs_Vector *b,
                                   ceedrs_Vector *x,
-                                  struct ceedrs_Report *report);
+                                  ceedrs_Report *report);
 
 // Like `solver_solve`, and calls `monitor` with `user`, unless it is null.
 ceedrs_Status ceedrs_solver_solve_monitored(ceedrs_Solver *solver,
@@ -518,7 +518,7 @@ ceedrs_Status ceedrs_solver_solve_monitored(ceedrs_Solver *solver,
                                             const ceedrs_Preconditioner *preconditioner,
                                             const ceedrs_Vector *b,
                                             ceedrs_Vector *x,
-                                            struct ceedrs_Report *report,
+                                            ceedrs_Report *report,
                                             ceedrs_Monitor monitor,
                                             void *user);
 
@@ -571,7 +571,7 @@ ceedrs_Status ceedrs_wells_create(const ceedrs_Operator *a, size_t cell_dim, cee
 
 // Replaces all wells, and factors each D. They are analysed again only if their structure has changed.
 // Vectors of well unknowns list them in this order.
-ceedrs_Status ceedrs_wells_set(ceedrs_Operator *with_wells, const struct ceedrs_Well *wells, size_t count);
+ceedrs_Status ceedrs_wells_set(ceedrs_Operator *with_wells, const ceedrs_Well *wells, size_t count);
 
 // r −= CᵀD⁻¹r_w, which makes r the right-hand side for `with_wells`.
 ceedrs_Status ceedrs_wells_reduce_rhs(const ceedrs_Operator *with_wells,

@@ -28,6 +28,12 @@ impl Context {
         &self.ceed
     }
 
+    /// Runs several calls with no other thread's in between.
+    pub fn in_one_turn<R>(&self, calls: impl FnOnce() -> R) -> R {
+        let _turn = self.turn.lock();
+        calls()
+    }
+
     /// Shares an object of this context. Errors call it `what`.
     pub fn share<T>(&self, what: &'static str, object: T) -> Shared<T> {
         Shared { object: Arc::new(ReentrantMutex::new(RefCell::new(object))), what, context: self.clone() }

@@ -1,5 +1,7 @@
 //! Vectors, and the check that an output does not overlap an input.
 
+use std::ops::Range;
+
 use ceed::Result;
 
 use crate::{Context, Shared, invalid};
@@ -43,7 +45,6 @@ impl Vector {
 
     /// Refuses to be the output for an input in the same memory, which borrowed vectors can be.
     pub(crate) fn check_apart(&self, input: &ceed::Vector) -> Result<()> {
-        let span = |vector: &ceed::Vector| vector.as_ptr()..vector.as_ptr().wrapping_add(vector.len());
         let (input, output) = (span(input), self.read(|output| Ok(span(output)))?);
         if input.start.max(output.start) < input.end.min(output.end) {
             return Err(invalid("output", "it overlaps an input"));
@@ -51,8 +52,20 @@ impl Vector {
         Ok(())
     }
 
+    /// Takes the entries of `other`, unless they are its own already.
+    pub fn assign(&self, other: &Self) -> Result<()> {
+        if self.read(|own| Ok(span(own)))? == other.read(|other| Ok(span(other)))? {
+            return Ok(());
+        }
+        self.write_from(other, |other, own| own.copy_from(other))
+    }
+
     /// A copy on the backend.
     pub fn copy(&self) -> Result<ceed::Vector> {
         self.read(ceed::Vector::try_clone)
     }
+}
+
+fn span(vector: &ceed::Vector) -> Range<*const f64> {
+    vector.as_ptr()..vector.as_ptr().wrapping_add(vector.len())
 }

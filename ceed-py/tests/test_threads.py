@@ -1,0 +1,82 @@
+"""The GIL, Ctrl-C, callbacks and forks."""
+
+import multiprocessing
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import ceed
+import numpy as np
+import pytest
+from scipy.sparse.linalg import LinearOperator
+from systems import assert_close, known, laplacian, line
+
+
+def test_another_thread_runs_during_a_solve_and_its_ctrl_c_stops_it(context):
+    # CG needs half a million iterations for this.
+    n = 1_000_000
+    solver = ceed.Solver(ceed.Matrix(line(n), resource=context), method="cg", max_iterations=n)
+    b, sent = np.ones(n), []
+    assert solver.solve(np.zeros(n))[1].converged
+
+    def interrupt():
+        sent.append(time.monotonic())
+        signal.raise_signal(signal.SIGINT)
+
+    handler, start = signal.signal(signal.SIGINT, signal.default_int_handler), time.monotonic()
+    threading.Timer(0.05, interrupt).start()
+    with pytest.raises(KeyboardInterrupt):
+        solver.solve(b)
+    signal.signal(signal.SIGINT, handler)
+    # With the GIL held, the timer would have to wait until the solve first looks for a signal.
+    assert sent[0] - start < 0.2
+    assert time.monotonic() - start < 3
+    solver.rtol = 1
+    assert solver.solve(b)[1].converged
+
+
+def test_threads_share_a_solver_whose_preconditioner_is_python(context):
+    a, (x, b) = ceed.Matrix(laplacian(6), resource=context), known(laplacian(6))
+    ilu = ceed.Preconditioner(a)
+    solver = ceed.Solver(a, LinearOperator(a.shape, lambda r: 2 * (ilu @ r) - ilu @ (a @ (ilu @ r))))
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda k: solver.solve(k * b)[0], range(16)))
+    assert_close(found, np.outer(range(16), x))
+
+
+def test_a_monitor_sees_each_iteration_and_can_stop(context):
+    seen = []
+
+    def monitor(iterations, residual):
+        seen.append(residual)
+        return iterations == 3
+
+    with pytest.raises(ceed.NotConvergedError, match="stopped") as raised:
+        ceed.solve(line(50), np.ones(50), pc=None, method="cg", monitor=monitor, resource=context)
+    assert raised.value.report.history == seen
+    assert len(seen) == 4
+
+
+def test_an_exception_in_a_callback_comes_out_as_it_was():
+    a = ceed.Matrix(line(3))
+    with pytest.raises(ZeroDivisionError):
+        ceed.solve(a, [1, 2, 3], pc=LinearOperator((3, 3), lambda _: 1 / 0, dtype=float))
+    with pytest.raises(ZeroDivisionError):
+        ceed.solve(a, [1, 2, 3], monitor=lambda *_: 1 / 0)
+    with pytest.raises(ceed.ArgumentError, match="a running call uses it"):
+        ceed.solve(a, [1, 2, 3], monitor=lambda *_: a.set_values(line(3)))
+
+
+def solve_on_two_threads():
+    x, b = known(laplacian(200))
+    return np.allclose(
+        ceed.solve(laplacian(200), b, pc="amg", resource="/cpu/self:threads=2")[0], x, atol=1e-3
+    )
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_does_not_wait_for_its_parents_threads():
+    assert solve_on_two_threads()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(solve_on_two_threads).get(timeout=30)
