@@ -3,6 +3,7 @@
 mod block_jacobi;
 mod cuda;
 mod floor;
+mod interfaces;
 mod least_squares;
 mod machine;
 mod multigrid;
@@ -42,6 +43,8 @@ enum Benchmark {
     Crs(least_squares::crs::Options),
     /// CG on the Schur complement of a bundle adjustment, beside Ceres' ITERATIVE_SCHUR
     Schur(least_squares::schur::Options),
+    /// A refresh and a solve through Rust, the installed C package and Python
+    Interfaces(interfaces::Options),
     /// The process that `solve` starts as its GPU peer
     #[command(hide = true)]
     CusparsePeer { device: usize },
@@ -58,6 +61,7 @@ fn main() -> ExitCode {
         Benchmark::Wells(options) => wells::run(&options),
         Benchmark::Crs(options) => least_squares::crs::run(&options),
         Benchmark::Schur(options) => least_squares::schur::run(&options),
+        Benchmark::Interfaces(options) => interfaces::run(&options),
         Benchmark::CusparsePeer { device } => solve::cusparse::serve(device),
     };
     result

@@ -17,7 +17,7 @@ use ceed::Scalar;
 use crate::machine::Machine;
 use crate::system::System;
 use crate::{peer, timing};
-pub use contender::{Contender, Operation};
+pub use contender::{Contender, Operation, Outcome};
 use ours::Ours;
 pub use protocol::Peer;
 use report::{Column, Report};
