@@ -17,6 +17,11 @@ pub enum Name {
 }
 
 impl Name {
+    /// The parameters that its form must be given.
+    pub fn parameters(self) -> &'static [&'static str] {
+        if self == Self::Elasticity { &["lambda", "mu"] } else { &[] }
+    }
+
     /// Its form on cells of `dimension`, for an unknown with one component or one for each dimension. A
     /// program that calls this compiles all 12 such physics.
     pub fn form<T: Scalar>(self, dimension: usize, components: usize) -> Result<Form<T>> {

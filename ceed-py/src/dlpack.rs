@@ -1,13 +1,12 @@
 //! Arrays of other libraries in backend memory, through DLPack.
 
-use std::ffi::c_void;
-
 use ceed::Ceed;
 use dlpark::DlpackFlags;
-use dlpark::ffi::{DLDevice, DLDeviceType};
-use dlpark::python::consumer::stream;
-use dlpark::python::{DlpackStream, ImportedDlpack, StreamArg, from_dlpack};
+use dlpark::ffi::{DLDeviceType, DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION};
+use dlpark::python::{ImportedDlpack, from_dlpack};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::types::IntoPyDict;
 
 use crate::errors::ArgumentError;
 
@@ -20,12 +19,20 @@ pub fn device(ceed: &Ceed) -> Option<(u32, usize)> {
     }
 }
 
-struct Stream(*mut c_void);
-
-// SAFETY: it is the stream of a context that outlives the import, on the device that the array is then held to.
-unsafe impl DlpackStream for Stream {
-    fn as_python_arg(&self, _: Python<'_>, device: DLDevice) -> PyResult<StreamArg> {
-        if device.device_type == DLDeviceType::ROCM { stream::rocm(self.0) } else { Ok(stream::cuda(self.0)) }
+/// Asks for the capsule of an array that is to be used on the context's stream.
+fn capsule<'py>(ceed: &Ceed, array: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    // DLPack calls CUDA's legacy default stream 1, and ROCm's 0.
+    let least = usize::from(device(ceed).is_some_and(|(kind, _)| kind == DLDeviceType::CUDA.0));
+    let options =
+        [("stream", ceed.stream().map(|stream| least.max(stream as usize)))].into_py_dict(array.py())?;
+    options.set_item("max_version", (DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION))?;
+    match array.call_method("__dlpack__", (), Some(&options)) {
+        // Libraries from before DLPack 1.0 take no version.
+        Err(error) if error.is_instance_of::<PyTypeError>(array.py()) => {
+            options.del_item("max_version")?;
+            array.call_method("__dlpack__", (), Some(&options))
+        }
+        outcome => outcome,
     }
 }
 
@@ -37,8 +44,7 @@ pub fn import(
     array: &Bound<'_, PyAny>,
     writes: bool,
 ) -> PyResult<(*mut [f64], ImportedDlpack)> {
-    let stream = ceed.stream().map(Stream);
-    let owner = from_dlpack(array.as_borrowed(), stream.as_ref().map(|stream| stream as _), None)?;
+    let owner = from_dlpack(capsule(ceed, array)?.as_borrowed(), None, None)?;
     let refuse = |cause: &str| ArgumentError::new_err(format!("{name} {cause}"));
     let malformed = |error| refuse(&format!("is malformed: {error}"));
     let tensor = owner.validate().map_err(malformed)?;

@@ -1,7 +1,8 @@
 """The backends that tests run on. One that this machine lacks skips its tests."""
 
-import ceed
 import pytest
+
+import ceed
 
 
 def _open(resource):

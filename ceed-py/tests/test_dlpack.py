@@ -2,10 +2,11 @@
 
 from contextlib import contextmanager
 
-import ceed
 import numpy as np
 import pytest
 from systems import assert_close, known, laplacian
+
+import ceed
 
 A = laplacian(12)
 X, B = known(A)
@@ -24,6 +25,13 @@ def test_a_cpu_works_in_any_dlpack_array():
     a.set_values(Foreign(2 * A.data))
     ceed.solve(a, Foreign(B), out=Foreign(x))
     assert_close(x, X / 2)
+    assert_close(a @ Foreign(x), B)
+
+
+def test_a_library_from_before_dlpack_1_is_asked_without_a_version():
+    old = Foreign(X)
+    old.__dlpack__ = lambda stream: X.__dlpack__(stream=stream)
+    assert_close(ceed.Matrix(A, resource="/cpu/self") @ old, B)
 
 
 @pytest.mark.parametrize(
@@ -33,7 +41,6 @@ def test_a_cpu_works_in_any_dlpack_array():
         (Foreign(np.repeat(B, 2)[::2]), None, "b must be contiguous"),
         (Foreign(B[1:]), None, r"b has shape \(143,\)"),
         (Foreign(B, (2, 1)), None, "b is on GPU 1"),
-        (Foreign(B), None, "give out="),
         (B, Foreign(np.frombuffer(B.tobytes())), "out is read-only"),
     ],
 )

@@ -1,9 +1,10 @@
 """Restrictions, bases and gallery operators, against formulas."""
 
-import ceed
 import numpy as np
 import pytest
 from systems import assert_close
+
+import ceed
 
 EDGES = [[0, 1], [1, 2]]
 
@@ -99,5 +100,7 @@ def test_bad_descriptions_name_their_cause():
         gallery("auto", "mass", 3, 2)
     with pytest.raises(ceed.ArgumentError, match="lambda"):
         gallery("auto", "elasticity", 2, 2, parameters={"mu": 1})
+    with pytest.raises(ceed.ArgumentError, match='mass has no "mu"'):
+        gallery("auto", "mass", 1, 1, parameters={"mu": 1})
     with pytest.raises(ceed.ArgumentError, match="ilu0 needs a matrix"):
         ceed.Preconditioner(gallery("auto", "mass", 1, 1)[0])

@@ -3,12 +3,13 @@
 import gc
 import tracemalloc
 
-import ceed
 import numpy as np
 import pytest
 from scipy import sparse
 from scipy.sparse import linalg
 from systems import assert_close, known, laplacian, line, reservoir
+
+import ceed
 
 
 @pytest.mark.parametrize("layout", ["bsr", "csr", "csc", "coo"])

@@ -4,12 +4,13 @@ import os
 import pickle
 from pathlib import Path
 
-import ceed
 import numpy as np
 import pytest
 from scipy import io, sparse
 from scipy.sparse.linalg import aslinearoperator
 from systems import assert_close, known, laplacian, line, reservoir
+
+import ceed
 
 A = sparse.csr_array(laplacian(4) + sparse.eye_array(16, k=2))
 X, B = known(A)
@@ -87,7 +88,7 @@ def test_an_exact_guess_and_an_empty_system_take_no_iteration(context):
     x, report = ceed.solve(A, B, x0=guess, resource=context)
     assert report.iterations == 0
     assert not np.shares_memory(x, guess)
-    assert ceed.solve(sparse.csr_array((0, 0)), [], resource=context)[0].shape == (0,)
+    assert ceed.solve(sparse.csr_array((0, 0)), [], pc="cpr", resource=context)[0].shape == (0,)
 
 
 def test_a_null_space_is_left_alone(context):

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-import ceed
 import numpy as np
 import pytest
 from scipy import linalg, sparse
 from systems import assert_close, reservoir
+
+import ceed
 
 A = reservoir(4)
 

@@ -35,12 +35,15 @@ pub struct Gallery<'a> {
 impl Operator {
     /// A matrix-free operator, on the context of its restriction.
     pub fn gallery(gallery: &Gallery<'_>) -> Result<Self> {
-        let Gallery { element, restriction, .. } = *gallery;
+        let Gallery { name, element, restriction, parameters, .. } = *gallery;
+        if let Some((unknown, _)) = parameters.iter().find(|(given, _)| !name.parameters().contains(given)) {
+            return Err(invalid("parameter", format!("{name} has no {unknown:?}")));
+        }
         let u = element.space(element.degree, restriction)?;
         let x = element.space(gallery.coordinate_degree, gallery.coordinate_restriction)?;
-        let form = gallery.name.form(element.shape.dimension(), u.map().shape().components)?;
+        let form = name.form(element.shape.dimension(), u.map().shape().components)?;
         let form = form.active("u", &u).passive("x", &x, gallery.coordinates).fix(gallery.fixed);
-        let form = gallery.parameters.iter().fold(form, |form, &(name, value)| form.parameter(name, value));
+        let form = parameters.iter().fold(form, |form, &(name, value)| form.parameter(name, value));
         Self::new(restriction.context(), restriction.context().ceed().operator(&form)?)
     }
 

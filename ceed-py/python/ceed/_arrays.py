@@ -1,7 +1,7 @@
 """Checks the caller's arrays, and puts them where a backend can use them."""
 
-import importlib
 import operator
+import sys
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -66,20 +66,19 @@ def indices(name: str, array: Array) -> NDArray[np.int64]:
 
 def check_shape(name: str, array: Array, length: int) -> None:
     """Refuses all but a vector or a column of this length."""
-    if tuple(array.shape) not in ((length,), (length, 1)):
-        raise ArgumentError(f"{name} has shape {tuple(array.shape)}, expected ({length},)")
+    shape = tuple(np.shape(array))
+    if shape not in ((length,), (length, 1)):
+        raise ArgumentError(f"{name} has shape {shape}, expected ({length},)")
 
 
 def _empty_like(array: Array, length: int) -> Array:
+    """DLPack cannot allocate, so this knows how PyTorch and CuPy do, and takes NumPy for the rest."""
     if hasattr(array, "new_empty"):
         return array.new_empty(length)
-    library = importlib.import_module(type(array).__module__.partition(".")[0])
-    if library.__name__ != "cupy":
-        raise ArgumentError(
-            f"give out= for the result, since ceed cannot make an array of {library.__name__}"
-        )
-    with array.device:
-        return library.empty(length)
+    if (cupy := sys.modules.get("cupy")) and isinstance(array, cupy.ndarray):
+        with array.device:
+            return cupy.empty(length)
+    return np.empty(length)
 
 
 class Call:

@@ -55,6 +55,8 @@ def reservoir_block_size(a: Sparse) -> int:
     a = _as_sparse(a)
     if a.format == "bsr" and a.blocksize[0] == a.blocksize[1] > 1:
         return int(a.blocksize[0])
+    if a.shape[0] == 0:
+        return 1
     shape, triplets = a.shape, a.tocoo(copy=False)
     pattern = sparse.csr_array((np.ones(triplets.nnz, bool), (triplets.row, triplets.col)), shape)
     for size in range(_LARGEST_GUESS, 1, -1):
