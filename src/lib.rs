@@ -30,6 +30,9 @@ use ceed_backend_hip as _;
 pub use ceed_core::*;
 #[doc(inline)]
 pub use ceed_io as io;
+#[cfg(feature = "mpi")]
+#[doc(inline)]
+pub use ceed_mpi as mpi;
 #[doc(inline)]
 pub use ceed_plugin as plugin;
 

@@ -105,6 +105,10 @@ pub struct Solve {
     /// The order of ILU(0)'s elimination, also within --pc cpr [default: natural]
     #[arg(long, value_parser = named::<RowOrder>(&["multicolor"]))]
     pub ordering: Option<RowOrder>,
+    /// Under mpirun, the layers of its neighbours' rows that each rank's --pc ilu0, amg or cpr takes in
+    #[cfg(feature = "mpi")]
+    #[arg(long, value_name = "N", default_value = "0")]
+    pub overlap: usize,
     /// Stop once ‖b − Ax‖ ≤ X·‖b‖
     #[arg(long, value_name = "X", default_value = "1e-8", value_parser = tolerance, allow_hyphen_values = true)]
     pub rtol: f64,

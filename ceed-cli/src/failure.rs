@@ -16,6 +16,8 @@ pub struct Failure {
 
 impl Failure {
     const SINGULAR_BLOCK: &str = "singular_block";
+    /// Another rank has the real failure.
+    pub const ON_RANK: &str = "failed_rank";
 
     fn new(reason: &'static str, status: u8, message: impl ToString) -> Self {
         Self { reason, status, message: message.to_string(), hint: None }
@@ -84,6 +86,7 @@ impl From<Error> for Failure {
             Error::InvalidResource { .. } | Error::UnknownResource { .. } | Error::Unavailable { .. } => {
                 Self::resource(error)
             }
+            Error::OnRank { .. } => Self::new(Self::ON_RANK, 2, error),
             Error::Plugin { .. } => Self::new("bad_plugin", 2, error),
             Error::OutOfMemory { .. } => Self::new("out_of_memory", 2, error),
             Error::Backend(_) | Error::Unsupported { .. } => Self::new("backend_failure", 2, error),

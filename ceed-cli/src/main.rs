@@ -39,7 +39,7 @@ fn main() -> ExitCode {
         Command::Backends(files) => plugins::load(&files).map_or_else(Output::from, |_| backends::run()),
         Command::Conformance(options) => conformance::run(&options, progress()).unwrap_or_else(Output::from),
         Command::Info(input) => info::run(&input, progress()),
-        Command::Solve(options) => solve::run(&options, progress()),
+        Command::Solve(options) => return solve::run(&options, progress(), |output| output.print(json)),
     };
     output.print(json)
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::fmt;
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -45,6 +46,26 @@ impl Ceed {
     /// this context and everything made from it.
     pub unsafe fn with_stream(resource: &str, stream: *mut c_void) -> Result<Self> {
         Self::open(&Request::resolve(resource, Some(stream))?)
+    }
+
+    /// Like [`new`](Self::new), for the process at `place` among `processes` that share a machine. Unless
+    /// `resource` says otherwise, they take its GPUs in turn and divide the threads.
+    pub fn sharing(resource: &str, place: usize, processes: usize) -> Result<Self> {
+        let mut request = Request::resolve(resource, None)?;
+        let share = NonZeroUsize::new(request.options.thread_count() / processes.max(1));
+        request.options.threads = request.options.threads.or(share).or(Some(NonZeroUsize::MIN));
+        if request.options.device_id.is_some() {
+            return Self::open(&request);
+        }
+        let mut open = |id| {
+            request.options.device_id = Some(id);
+            Self::open(&request)
+        };
+        // The last device that opens tells how many there are.
+        match (1..=place).rev().find_map(|id| Some((id, open(id).ok()?))) {
+            Some((last, ceed)) if place % (last + 1) == last => Ok(ceed),
+            found => open(found.map_or(0, |(last, _)| place % (last + 1))),
+        }
     }
 
     /// A context on a backend that is not registered.

@@ -82,6 +82,10 @@ pub enum Error {
     #[error("plugin {}: {cause}", file.display())]
     Plugin { file: std::path::PathBuf, cause: String },
 
+    /// Another rank has failed in a call that all ranks make together. There the error is the original one.
+    #[error("rank {rank}: {cause}")]
+    OnRank { rank: usize, cause: String },
+
     /// An error from the caller's own operator or preconditioner.
     #[error(transparent)]
     Other(#[from] Box<dyn std::error::Error + Send + Sync>),

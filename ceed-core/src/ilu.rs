@@ -68,7 +68,7 @@ impl<T: Scalar> Ilu0<T> {
     }
 
     /// The factors with the matrix of their last refresh, if the backend offers that.
-    pub(crate) fn joint(&self) -> Option<&dyn Joint<T>> {
+    pub fn joint(&self) -> Option<&dyn Joint<T>> {
         self.inverse.joint().filter(|_| self.reordering.is_none())
     }
 

@@ -23,6 +23,7 @@ mod operator;
 mod pattern;
 mod pinned;
 mod pointwise;
+pub mod ranks;
 mod recipe;
 mod registry;
 mod resource;

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::backend::object::Routine;
 use crate::backend::{Description, Mode};
 use crate::error::check_length;
-use crate::{BlockPattern, Ceed, Error, LinearOperator, Result, Scalar, Stamp, Vector};
+use crate::{BlockPattern, Ceed, ElemRestriction, Error, LinearOperator, Result, Scalar, Stamp, Vector};
 
 /// A block-sparse matrix with a fixed pattern and replaceable values.
 ///
@@ -99,6 +99,13 @@ impl<T: Scalar> Matrix<T> {
             },
             None => self.values.copy_from(values)?,
         }
+        self.refresh_product()
+    }
+
+    /// Replaces the stored [`values`](Self::values) by those that `selection` picks from `source`.
+    pub fn gather_values(&mut self, selection: &ElemRestriction<T>, source: &Vector<T>) -> Result<()> {
+        self.version = Stamp::new();
+        selection.apply(source, &mut self.values)?;
         self.refresh_product()
     }
 

@@ -2,19 +2,23 @@
 
 mod files;
 mod preconditioner;
+#[cfg(feature = "mpi")]
+mod ranks;
 mod summary;
 mod system;
 
 use std::ops::ControlFlow;
+use std::process::ExitCode;
 use std::time::Instant;
 
-use ceed::{Ceed, Error, Method, Preconditioner, PreconditionerKind as Pc, Reason, Report, Solver, Vector};
+use ceed::{Ceed, Error, Method, PreconditionerKind as Pc, Reason, Report, Solver, Vector};
 
 use crate::arguments::Solve;
 use crate::failure::Failure;
 use crate::output::Output;
 use crate::progress::Progress;
 use crate::source::Source;
+use preconditioner::{Prepared, Whole};
 pub use summary::Summary;
 use system::System;
 
@@ -22,12 +26,14 @@ use system::System;
 /// the time, and the solve is too short to need watching.
 const MONITORED_GPU_VALUES: usize = 1 << 24;
 
-/// Solves the system that `options` describes.
-pub fn run(options: &Solve, progress: Progress) -> Output {
+/// Solves the system that `options` describes, and has `print` show the result.
+pub fn run(options: &Solve, progress: Progress, print: impl FnOnce(Output) -> ExitCode) -> ExitCode {
     let (solver, pc) = (Some(options.solver.to_string()), Some(options.pc.to_string()));
-    let mut job = Job { options, progress, summary: Summary { solver, pc, ..Summary::default() } };
-    let failure = job.run().err();
-    job.summary.into_output(failure)
+    let job = Job { options, progress, summary: Summary { solver, pc, ranks: 1, ..Summary::default() } };
+    #[cfg(feature = "mpi")]
+    return ranks::run(job, print);
+    #[cfg(not(feature = "mpi"))]
+    print(job.run())
 }
 
 struct Job<'a> {
@@ -37,24 +43,52 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    fn run(&mut self) -> Result<(), Failure> {
+    fn run(mut self) -> Output {
+        let failure = self.solve().err();
+        self.into_output(failure)
+    }
+
+    /// This also clears the line of progress.
+    fn into_output(self, failure: Option<Failure>) -> Output {
+        self.summary.into_output(failure)
+    }
+
+    fn solve(&mut self) -> Result<(), Failure> {
         let options = self.options;
         check(options)?;
         crate::plugins::load(&options.plugins)?;
         let ceed = Ceed::new(&options.resource)?;
-        (self.summary.resource, self.summary.device) = (Some(ceed.resource().into()), Some(ceed.device()));
+        self.describe(&ceed);
         let system = self.read()?;
-        let x = self.solve(&ceed, &system).map_err(|failure| match failure {
-            failure if failure.is_singular() => {
-                failure.hint(system.first_non_finite().unwrap_or_else(|| singular_hint(options).into()))
+        let b = ceed.vector_from(&system.rhs)?;
+        let watches = ceed.resource().starts_with("/cpu") || system.values.len() >= MONITORED_GPU_VALUES;
+        let whole = self.analyse(&ceed, Some(&system), || Whole::new(&ceed, &system, options));
+        let x = whole.and_then(|mut whole| self.repeat(&mut whole, &b, watches));
+        let x = x.map_err(|failure| self.explained(failure, &system))?;
+        self.conclude(&ceed, &system, &x.read()?)
+    }
+
+    fn describe(&mut self, ceed: &Ceed) {
+        (self.summary.resource, self.summary.device) = (Some(ceed.resource().into()), Some(ceed.device()));
+    }
+
+    fn explained(&self, failure: Failure, system: &System) -> Failure {
+        match failure.is_singular() {
+            true => {
+                failure.hint(system.first_non_finite().unwrap_or_else(|| singular_hint(self.options).into()))
             }
-            failure => failure,
-        })?;
+            false => failure,
+        }
+    }
+
+    /// Writes x, and makes a failure of a solve that has not converged.
+    fn conclude(&mut self, ceed: &Ceed, system: &System, x: &[f64]) -> Result<(), Failure> {
+        let options = self.options;
         self.summary.peak_bytes = Some(ceed.memory().peak_bytes);
         if let Some(path) = &options.out {
             // The line is cleared first, since `path` may be the terminal.
             self.progress = Progress::new(false);
-            ceed::io::write_vector(path, &x.read()?)?;
+            ceed::io::write_vector(path, x)?;
         }
         match &self.summary.report {
             Some(report) if !report.converged() => {
@@ -80,22 +114,36 @@ impl Job<'_> {
         Ok(system)
     }
 
-    /// Analyses once, then refreshes and solves as often as asked. Not converging is no error here.
-    fn solve(&mut self, ceed: &Ceed, system: &System) -> Result<Vector, Failure> {
+    /// Times the work that is done once for a pattern. A multigrid chooses its levels from the values, so that
+    /// includes a first set-up.
+    fn analyse<P: Prepared>(
+        &mut self,
+        ceed: &Ceed,
+        system: Option<&System>,
+        make: impl FnOnce() -> Result<P, Error>,
+    ) -> Result<P, Failure> {
         let Self { options, progress, summary } = self;
-        let (b, mut x) = (ceed.vector_from(&system.rhs)?, ceed.vector(system.rhs.len())?);
-        let mut solver = solver(options);
-
         progress.begin("analysing");
-        let analyse = || {
-            let mut a = ceed.zero_matrix(&system.pattern)?;
-            preconditioner::analyse(&mut a, system, options, summary).map(|pc| (a, pc))
-        };
-        let ((mut a, mut pc), seconds) = timed(ceed, analyse)?;
+        summary.pressure = options.pressure_index.map(|index| (index, false));
+        let (prepared, seconds) = timed(ceed, || {
+            let mut prepared = make()?;
+            if matches!(options.pc, Pc::Amg | Pc::Cpr) {
+                let outcome = prepared.set_up();
+                let (pressure, levels) = prepared.choices();
+                summary.pressure = pressure.map(|index| (index, options.pressure_index.is_none()));
+                outcome.map_err(|error| preconditioner::refusal(error, system))?;
+                summary.levels = Some(levels);
+            }
+            Ok::<_, Failure>(prepared)
+        })?;
         summary.analyse_seconds = Some(seconds);
+        Ok(prepared)
+    }
 
-        let cheap_to_watch =
-            ceed.resource().starts_with("/cpu") || system.values.len() >= MONITORED_GPU_VALUES;
+    /// Refreshes and solves as often as asked. Not converging is no error here.
+    fn repeat(&mut self, prepared: &mut impl Prepared, b: &Vector, watches: bool) -> Result<Vector, Failure> {
+        let Self { options, progress, summary } = self;
+        let (ceed, mut x, mut solver) = (b.ceed(), b.zeros_like()?, solver(options));
         for repeat in 1..=options.repeat.get() {
             let first = repeat == 1;
             progress.begin(if first {
@@ -103,21 +151,22 @@ impl Job<'_> {
             } else {
                 format!("repeat {repeat} of {}", options.repeat)
             });
-            let ((), seconds) = timed(ceed, || a.set_values(&system.values).and_then(|()| pc.refresh(&a)))?;
+            let ((), seconds) = timed(ceed, || prepared.set_up())?;
             summary.setup_seconds.push(seconds);
 
             x.fill(0.0)?;
             if first {
                 progress.begin("solving");
             }
+            let (a, pc) = prepared.parts();
             let (report, seconds) = timed(ceed, || {
-                let outcome = if first && cheap_to_watch && progress.is_shown() {
-                    solver.solve_monitored(&a, &pc, &b, &mut x, |state| {
+                let outcome = if first && watches && progress.is_shown() {
+                    solver.solve_monitored(a, pc, b, &mut x, |state| {
                         progress.iteration(state);
                         ControlFlow::Continue(())
                     })
                 } else {
-                    solver.solve(&a, &pc, &b, &mut x)
+                    solver.solve(a, pc, b, &mut x)
                 };
                 match outcome {
                     Err(Error::NotConverged(report)) => Ok(*report),

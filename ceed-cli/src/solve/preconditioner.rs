@@ -1,8 +1,9 @@
-//! Turns the options into a preconditioner's recipe, and its errors into the command's.
+//! Turns the options into a preconditioner, and its errors into the command's.
 
-use ceed::{AnyPreconditioner, Error, Matrix, Preconditioner, PreconditionerKind, Recipe, RecipeOption};
+use ceed::{
+    AnyPreconditioner, Ceed, Error, LinearOperator, Matrix, Preconditioner, Recipe, RecipeOption, Vector,
+};
 
-use super::Summary;
 use super::system::System;
 use crate::arguments::Solve;
 use crate::failure::Failure;
@@ -21,38 +22,66 @@ pub fn check(options: &Solve) -> Result<(), Failure> {
     .map_or(Ok(()), |message| Err(Failure::usage(message)))
 }
 
-/// Does the work that is done once for a pattern. A multigrid chooses its levels from the values, so for
-/// those it sets them in `a`.
-pub fn analyse(
-    a: &mut Matrix,
-    system: &System,
-    options: &Solve,
-    summary: &mut Summary,
-) -> Result<AnyPreconditioner, Failure> {
-    let (ceed, size) = (a.ceed(), system.pattern.block_size());
-    let modes = system.coordinates.as_ref().map(|points| ceed::rigid_body_modes(ceed, size, points));
-    let recipe = Recipe {
-        kind: options.pc,
-        block_sizes: system.block_sizes.as_deref(),
-        ordering: options.ordering,
-        pressure_index: options.pressure_index,
-        near_null_space: &modes.transpose()?.unwrap_or_default(),
-    };
-    summary.pressure = options.pressure_index.map(|index| (index, false));
-    let mut pc = recipe.analyse(ceed, &system.pattern)?;
-    if matches!(options.pc, PreconditionerKind::Amg | PreconditionerKind::Cpr) {
-        a.set_values(&system.values)?;
-        let outcome = pc.refresh(a);
-        summary.pressure = pc.pressure_index().map(|index| (index, options.pressure_index.is_none()));
-        outcome.map_err(|error| match error {
-            Error::Invalid { what: "pressure index", .. } => {
-                let advice = format!("give --pressure-index N, from 0 to {}", size - 1);
-                Failure::usage("the values do not show which of a block's unknowns is the pressure")
-                    .hint(system.first_non_finite().unwrap_or(advice))
-            }
-            other => other.into(),
-        })?;
-        summary.levels = Some(pc.level_sizes());
+/// The rigid-body modes of `--coordinates`, if that is given.
+pub fn modes(ceed: &Ceed, system: &System) -> Result<Vec<Vector>, Error> {
+    let modes = |points: &Vec<f64>| ceed::rigid_body_modes(ceed, system.pattern.block_size(), points);
+    system.coordinates.as_ref().map_or(Ok(Vec::new()), modes)
+}
+
+pub fn recipe<'a>(options: &Solve, block_sizes: Option<&'a [usize]>, modes: &'a [Vector]) -> Recipe<'a> {
+    let &Solve { pc, ordering, pressure_index, .. } = options;
+    Recipe { kind: pc, block_sizes, ordering, pressure_index, near_null_space: modes }
+}
+
+/// Words an error of the first set-up.
+pub fn refusal(error: Error, system: Option<&System>) -> Failure {
+    match (error, system) {
+        (Error::Invalid { what: "pressure index", .. }, Some(system)) => {
+            let advice = format!("give --pressure-index N, from 0 to {}", system.pattern.block_size() - 1);
+            Failure::usage("the values do not show which of a block's unknowns is the pressure")
+                .hint(system.first_non_finite().unwrap_or(advice))
+        }
+        (other, _) => other.into(),
     }
-    Ok(pc)
+}
+
+/// A matrix and its preconditioner, analysed.
+pub trait Prepared {
+    /// Uploads the values, and refreshes the preconditioner.
+    fn set_up(&mut self) -> Result<(), Error>;
+
+    fn parts(&self) -> (&dyn LinearOperator, &dyn Preconditioner);
+
+    /// The pressure index, and the rows of each level.
+    fn choices(&self) -> (Option<usize>, Vec<usize>);
+}
+
+/// Those of a system on one process.
+pub struct Whole<'a> {
+    a: Matrix,
+    values: &'a [f64],
+    pc: AnyPreconditioner,
+}
+
+impl<'a> Whole<'a> {
+    pub fn new(ceed: &Ceed, system: &'a System, options: &Solve) -> Result<Self, Error> {
+        let (a, modes) = (ceed.zero_matrix(&system.pattern)?, modes(ceed, system)?);
+        let pc = recipe(options, system.block_sizes.as_deref(), &modes).analyse(ceed, &system.pattern)?;
+        Ok(Self { a, values: &system.values, pc })
+    }
+}
+
+impl Prepared for Whole<'_> {
+    fn set_up(&mut self) -> Result<(), Error> {
+        self.a.set_values(self.values)?;
+        self.pc.refresh(&self.a)
+    }
+
+    fn parts(&self) -> (&dyn LinearOperator, &dyn Preconditioner) {
+        (&self.a, &self.pc)
+    }
+
+    fn choices(&self) -> (Option<usize>, Vec<usize>) {
+        (self.pc.pressure_index(), self.pc.level_sizes())
+    }
 }

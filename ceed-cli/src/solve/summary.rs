@@ -13,6 +13,7 @@ pub struct Summary {
     pub pc: Option<String>,
     pub resource: Option<String>,
     pub device: Option<String>,
+    pub ranks: usize,
     pub rows: Option<usize>,
     pub block_size: Option<usize>,
     /// Where b came from.
@@ -39,6 +40,7 @@ impl Summary {
         let json = json!({
             "resource": self.resource,
             "device": self.device,
+            "ranks": self.ranks.max(1),
             "solver": self.solver,
             "pc": self.pc,
             "rows": self.rows,
@@ -69,6 +71,9 @@ impl Summary {
         let (rows, size) = (self.rows?, self.block_size?);
         text.push("system", format!("{rows} rows, block size {size}, b = {}", self.rhs.as_ref()?));
         text.push("resource", format!("{} ({})", self.resource.as_ref()?, self.device.as_ref()?));
+        if self.ranks > 1 {
+            text.push("ranks", format!("{}; the resource and any levels are those of rank 0", self.ranks));
+        }
         text.push("method", format!("{}, preconditioner {}", self.solver.as_ref()?, self.pc.as_ref()?));
         if let Some((index, found)) = self.pressure {
             let origin = if found { "found from the values" } else { "as given" };

@@ -6,10 +6,14 @@ use super::Aggregation;
 use super::graph::Graph;
 use super::modes::Modes;
 use super::pairing;
+use crate::ranks::Ranks;
 use crate::{BlockPattern, Result, Scalar};
 
 /// A level of at most this many rows is inverted, which a GPU can do in shared memory.
 pub const DENSE_ROWS: usize = 45;
+/// Ranks gather a level of at most this many rows, or of that many for each.
+const GATHERED_ROWS: usize = 2000;
+const ROWS_OF_A_RANK: usize = 32;
 /// Coarsening ends where it keeps more of the nodes than this.
 const STALLED: f64 = 0.8;
 /// A level is visited twice as often as the one above if its work stays below this power of the finest's.
@@ -50,14 +54,24 @@ pub fn plan<T: Scalar>(
     mut modes: Option<Modes>,
     boost: f64,
     launched: bool,
+    ranks: Option<&dyn Ranks>,
 ) -> Result<Plan> {
+    // Ranks decide by their totals, so that all take the same way through a cycle.
+    let total = |own: usize| {
+        let mut sum = [own as f64];
+        ranks.map_or(Ok(()), |ranks| ranks.sum(&mut sum)).map(|()| sum[0] as usize)
+    };
+    let count = total(1)?;
+    let last_rows = ranks.map_or(DENSE_ROWS, |_| GATHERED_ROWS.max(ROWS_OF_A_RANK * count));
+    let (blocks, launched) = (total(pattern.block_count())?, total(launched.into())? > 0);
     let (mut descents, mut fine, mut visits) = (Vec::<Descent>::new(), pattern.clone(), 1);
     let mut graph = Graph::new(pattern, values, modes.as_ref().map(|modes| &modes.values[..]))?;
     let mut noise: Vec<f64> =
         graph.diagonal.iter().map(|d| ROUNDINGS * T::epsilon().widen() * d.abs()).collect();
-    while fine.shape().0 > DENSE_ROWS {
+    while total(fine.shape().0)? > last_rows {
         let (partition, mut contracted) = pairing::aggregate(&graph, &mut noise)?;
-        if partition.count == 0 || partition.count as f64 > STALLED * graph.nodes() as f64 {
+        let aggregates = total(partition.count)?;
+        if aggregates == 0 || aggregates as f64 > STALLED * total(graph.nodes())? as f64 {
             break;
         }
         let coarse = contracted.sort(modes.as_ref().map_or(fine.block_size(), |modes| modes.count))?;
@@ -66,10 +80,11 @@ pub fn plan<T: Scalar>(
         let aggregation = Arc::new(Aggregation::new(&fine, &coarse, partition.aggregates, basis)?);
 
         // Blocks are counted, since the first coarse level may have larger ones.
-        let budget = pattern.block_count() as f64 * DECAY.powi(descents.len() as i32 + 1);
-        let affordable = visits < MAX_VISITS && (2 * visits * coarse.block_count()) as f64 <= budget;
-        let worthwhile = !launched || descents.is_empty() || fine.block_count() >= LAUNCH_BOUND;
-        let cycles = if affordable && worthwhile && coarse.shape().0 > DENSE_ROWS { 2 } else { 1 };
+        let budget = blocks as f64 * DECAY.powi(descents.len() as i32 + 1);
+        let affordable = visits < MAX_VISITS && (2 * visits * total(coarse.block_count())?) as f64 <= budget;
+        let worthwhile =
+            !launched || descents.is_empty() || total(fine.block_count())? >= LAUNCH_BOUND * count;
+        let cycles = if affordable && worthwhile && total(coarse.shape().0)? > DENSE_ROWS { 2 } else { 1 };
         descents.push(Descent { aggregation, cycles, boost });
         (fine, graph, visits) = (coarse, contracted, visits * cycles);
     }

@@ -4,6 +4,7 @@
 //! All that depends on later values is in [`cycle`], and runs on the backend.
 
 mod aggregation;
+mod border;
 mod coarsest;
 mod cycle;
 mod graph;
@@ -16,6 +17,7 @@ mod survey;
 use std::fmt;
 
 pub use aggregation::Aggregation;
+pub use border::Border;
 pub(crate) use cycle::{Multigrid, Tuning};
 use modes::Modes;
 pub use modes::rigid_body_modes;

@@ -50,7 +50,7 @@ pub fn find_pressure<T: Scalar>(matrix: &Matrix<T>) -> Result<Option<usize>> {
     let (diagonal, mut image) = (BlockJacobi::new(matrix)?, ceed.vector(rows)?);
     let mut scores = Vec::new();
     for unknown in 0..size {
-        let mut x = super::indicator(ceed, matrix.pattern(), unknown)?;
+        let mut x = super::stage::indicator(ceed, matrix.pattern(), unknown)?;
         matrix.apply(&x, &mut image)?;
         diagonal.apply(&image, &mut x)?;
         let mut cells: Vec<_> = x.read()?[unknown..].iter().step_by(size).map(|x| 1.0 - x.widen()).collect();

@@ -3,21 +3,19 @@
 mod balance;
 mod decoupling;
 mod pressure;
+mod stage;
 mod wells;
 
 use std::fmt;
-use std::iter::repeat_n;
 
 pub use decoupling::{Decoupling, find_pressure};
 use parking_lot::Mutex;
-use pressure::PressureSystem;
+pub use stage::{Outside, PressureStage};
 pub use wells::WellPressure;
 
-use crate::backend::object::Routine;
-use crate::backend::{Description, Mode, Slot, Step, memory};
 use crate::{
-    BlockJacobi, BlockPattern, Ceed, Error, Ilu0, Joint, Matrix, Preconditioner, Result, RowOrder, Scalar,
-    Stamp, Vector, WellSet,
+    BlockPattern, Ceed, Error, Ilu0, Joint, Matrix, Preconditioner, Result, RowOrder, Scalar, Stamp, Vector,
+    WellSet,
 };
 
 /// CPR, for the Jacobians of a reservoir simulator. With the weights W, which sum each cell's equations to
@@ -41,29 +39,8 @@ use crate::{
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Cpr<T: Scalar = f64> {
-    description: Decoupling,
-    decoupling: Routine<T>,
-    /// `None` for the caller's weights.
-    quasi_impes: Option<QuasiImpes<T>>,
-    weights: Vector<T>,
+    stage: Mutex<PressureStage<T>>,
     smoother: Ilu0<T>,
-    /// y += r − s
-    add_difference: Routine<T>,
-    work: Mutex<Work<T>>,
-    refreshed: bool,
-}
-
-struct QuasiImpes<T: Scalar> {
-    diagonal: BlockJacobi<T>,
-    /// E·1
-    indicator: Vector<T>,
-    /// What each weight is multiplied by, if the cells' equations needed [`balance`].
-    factors: Option<Vector<T>>,
-}
-
-struct Work<T: Scalar> {
-    pressure: PressureSystem<T>,
-    residual: Vector<T>,
 }
 
 impl<T: Scalar> Cpr<T> {
@@ -87,34 +64,14 @@ impl<T: Scalar> Cpr<T> {
         pressure: usize,
         order: RowOrder,
     ) -> Result<Self> {
-        let (description, rows) = (Decoupling::new(pattern, pressure)?, pattern.shape().0);
-        let smoother = Ilu0::analyse_in_order(ceed, pattern, order)?;
-        let diagonal =
-            BlockJacobi::analyse(ceed, pattern, &vec![pattern.block_size(); pattern.block_rows()])?;
-        let work = Work { pressure: PressureSystem::new(ceed, pattern, None)?, residual: ceed.vector(rows)? };
-        let (r, s, y) = (Slot::Input(0), Slot::Input(1), Slot::Output(0));
-        Ok(Self {
-            decoupling: Routine::new(ceed, Description::Decoupling(&description))?,
-            description,
-            quasi_impes: Some(QuasiImpes {
-                diagonal,
-                indicator: indicator(ceed, pattern, pressure)?,
-                factors: None,
-            }),
-            weights: ceed.vector(rows)?,
-            smoother,
-            add_difference: Routine::step(ceed, &Step::new().update(y, y + (r - s * 1.0)))?,
-            work: Mutex::new(work),
-            refreshed: false,
-        })
+        let stage = Mutex::new(PressureStage::analyse(ceed, pattern, pressure)?);
+        Ok(Self { stage, smoother: Ilu0::analyse_in_order(ceed, pattern, order)? })
     }
 
     /// Uses these weights from now on, such as true-IMPES ones: one for each equation of each cell.
     /// Refresh it before use.
     pub fn set_weights(&mut self, weights: &Vector<T>) -> Result<()> {
-        self.weights.ceed().check("the vector of weights", weights, self.weights.len())?;
-        (self.refreshed, self.quasi_impes) = (false, None);
-        self.weights.copy_from(weights)
+        self.stage.get_mut().set_weights(weights)
     }
 
     /// Gives each well of `set` an unknown in the pressure system, for solves with those wells
@@ -123,86 +80,36 @@ impl<T: Scalar> Cpr<T> {
     /// If the perforations have changed, that refresh chooses the levels anew; a change of values or
     /// of control keeps them.
     pub fn set_wells(&mut self, set: &WellSet<T>, pressures: &[WellPressure]) -> Result<()> {
-        let (cells, system) = (self.description.pattern(), &mut self.work.get_mut().pressure);
-        let coupling = set.pressure_coupling(cells, pressures)?;
-        let coupling = Some(&coupling).filter(|coupling| coupling.wells > 0);
-        if !system.take_wells(coupling) {
-            *system = PressureSystem::new(self.weights.ceed(), cells, coupling)?;
-        }
-        self.refreshed = false;
-        Ok(())
+        self.stage.get_mut().set_wells(set, pressures)
     }
 
     /// Like a refresh, but chooses the multigrid's levels anew, on the host.
     pub fn rebuild(&mut self, matrix: &Matrix<T>) -> Result<()> {
-        matrix.check_fits(self.weights.ceed(), self.description.pattern())?;
-        self.work.get_mut().pressure.multigrid = None;
+        self.stage.get_mut().expect(matrix)?;
+        self.stage.get_mut().forget_levels();
         self.refresh(matrix)
     }
 
     /// The rows of each level of the pressure's multigrid; none before the first refresh.
     pub fn level_sizes(&self) -> Vec<usize> {
-        self.work
-            .lock()
-            .pressure
-            .multigrid
-            .as_ref()
-            .map_or(Vec::new(), |multigrid| multigrid.sizes().to_vec())
-    }
-}
-
-/// The vector that is 1 in one unknown of each block, and 0 in the others.
-fn indicator<T: Scalar>(ceed: &Ceed, pattern: &BlockPattern, unknown: usize) -> Result<Vector<T>> {
-    let mut values = memory::zeros(pattern.shape().1)?;
-    values.iter_mut().skip(unknown).step_by(pattern.block_size()).for_each(|value| *value = T::one());
-    ceed.vector_from(&values)
-}
-
-impl<T: Scalar> Cpr<T> {
-    /// The first stage, `second` on the residual that it leaves, and their sum in `z`.
-    fn run(
-        &self,
-        r: &Vector<T>,
-        z: &mut Vector<T>,
-        second: impl FnOnce(&mut Work<T>, &mut Vector<T>) -> Result<()>,
-    ) -> Result<()> {
-        self.refreshed.then_some(()).ok_or(Error::NotRefreshed)?;
-        self.weights.ceed().check_pair(r, z, self.weights.len())?;
-        let work = &mut *self.work.lock();
-        // SAFETY: r and z are checked, and the other vectors were made for the decoupling.
-        unsafe {
-            self.decoupling.apply(Mode::Transposed, &[&self.weights, r], &mut [&mut work.pressure.rhs])?;
-            work.pressure.solve()?;
-            self.decoupling.apply(
-                Mode::Residual,
-                &[&work.pressure.solution, r],
-                &mut [&mut work.residual],
-            )?;
-            work.pressure.subtract_wells(&mut work.residual)?;
-            second(work, z)?;
-            self.decoupling.apply(Mode::Forward, &[&work.pressure.solution], &mut [z])
-        }
+        self.stage.lock().level_sizes()
     }
 }
 
 impl<T: Scalar> Joint<T> for Cpr<T> {
     fn apply_jointly(&self, r: &Vector<T>, z: &mut Vector<T>, y: &mut Vector<T>) -> Result<()> {
-        self.run(r, z, |Work { pressure, residual }, z| {
-            self.smoother
-                .joint()
-                .ok_or(Error::Unsupported { what: "a joint product" })?
-                .apply_jointly(residual, z, y)?;
-            // A E p is what the first stage took from r, but for the wells' part.
-            // SAFETY: all three vectors have been checked.
-            unsafe { self.add_difference.apply(Mode::Forward, &[r, residual], &mut [y])? };
-            pressure.subtract_wells(y)
-        })
+        let mut stage = self.stage.lock();
+        stage.run(r, z, |_, residual, z| {
+            let smoother = self.smoother.joint().ok_or(Error::Unsupported { what: "a joint product" })?;
+            smoother.apply_jointly(residual, z, y)
+        })?;
+        stage.add_product(r, y)
     }
 }
 
 impl<T: Scalar> Preconditioner<T> for Cpr<T> {
     fn apply(&self, r: &Vector<T>, z: &mut Vector<T>) -> Result<()> {
-        self.run(r, z, |work, z| self.smoother.apply(&work.residual, z))
+        self.stage.lock().run(r, z, |_, residual, z| self.smoother.apply(residual, z))
     }
 
     fn joint_with(&self, a: &Matrix<T>) -> Option<&dyn Joint<T>> {
@@ -210,50 +117,23 @@ impl<T: Scalar> Preconditioner<T> for Cpr<T> {
     }
 
     fn refresh(&mut self, matrix: &Matrix<T>) -> Result<()> {
-        matrix.check_fits(self.weights.ceed(), self.description.pattern())?;
-        self.refreshed = false;
+        let stage = self.stage.get_mut();
+        stage.expect(matrix)?;
         self.smoother.refresh(matrix)?;
-        // SAFETY: the matrix is checked, and the weights were made for the decoupling.
-        unsafe {
-            self.decoupling.refresh(matrix.values())?;
-            let (pressure, pattern) = (&mut self.work.get_mut().pressure, self.description.pattern());
-            if let Some(QuasiImpes { diagonal, indicator, factors }) = &mut self.quasi_impes {
-                // These weights take a cell's other unknowns out of its own pressure equation.
-                diagonal.refresh(matrix)?;
-                diagonal.apply_transposed(indicator, &mut self.weights)?;
-                // Weights of one size keep the fluxes between cells cancelling, which aggregates need.
-                self.decoupling.apply(Mode::Scale, &[], &mut [&mut self.weights])?;
-                if pressure.needs_levels() {
-                    let entries = pressure.weigh(&self.decoupling, &self.weights)?;
-                    let of_cells = balance::row_factors(&pattern.scalar(), &entries.read()?);
-                    let spread = |of_cells: Vec<T>| {
-                        Vec::from_iter(
-                            of_cells.iter().flat_map(|&factor| repeat_n(factor, pattern.block_size())),
-                        )
-                    };
-                    *factors =
-                        of_cells.map(|of_cells| matrix.ceed().vector_from(&spread(of_cells))).transpose()?;
-                }
-                factors.iter().try_for_each(|factors| self.weights.pointwise_multiply(factors))?;
-            }
-            pressure.refresh(&self.decoupling, &self.weights)?;
-        }
-        self.refreshed = true;
-        Ok(())
+        stage.refresh(matrix, None)
     }
 
     fn recordable(&self) -> Option<Stamp> {
-        let smoother =
-            self.smoother.recordable().filter(|_| self.refreshed && self.decoupling.is_native())?;
-        Some(smoother.and(self.work.lock().pressure.recordable()?))
+        Some(self.smoother.recordable()?.and(self.stage.lock().recordable()?))
     }
 }
 
 impl<T: Scalar> fmt::Debug for Cpr<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let stage = self.stage.lock();
         f.debug_struct("Cpr")
-            .field("pressure", &self.description.pressure())
-            .field("level_sizes", &self.level_sizes())
+            .field("pressure", &stage.pressure())
+            .field("level_sizes", &stage.level_sizes())
             .finish_non_exhaustive()
     }
 }

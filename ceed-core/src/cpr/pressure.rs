@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Outside;
 use super::wells::WellRows;
 use crate::amg::{Multigrid, Tuning};
 use crate::backend::object::Routine;
@@ -71,7 +72,7 @@ impl<T: Scalar> PressureSystem<T> {
         }
     }
 
-    /// Whether the next refresh chooses the multigrid's levels.
+    /// Whether the multigrid's levels have yet to be chosen from telling values.
     pub fn needs_levels(&self) -> bool {
         !self.multigrid.as_ref().is_some_and(Multigrid::is_informed)
     }
@@ -87,19 +88,34 @@ impl<T: Scalar> PressureSystem<T> {
         Ok(cells)
     }
 
+    /// Chooses the levels too, if there is no multigrid.
+    ///
     /// # Safety
     /// As for [`weigh`](Self::weigh).
-    pub unsafe fn refresh(&mut self, decoupling: &Routine<T>, weights: &Vector<T>) -> Result<()> {
+    pub unsafe fn refresh(
+        &mut self,
+        decoupling: &Routine<T>,
+        weights: &Vector<T>,
+        outside: Option<&mut dyn Outside<T>>,
+    ) -> Result<()> {
         // SAFETY: the caller's promise.
         unsafe { self.weigh(decoupling, weights)? };
         let Self { pattern, values, wells, multigrid, .. } = self;
-        multigrid.take_if(|multigrid| !multigrid.is_informed());
         let multigrid = match multigrid {
-            Some(multigrid) => multigrid,
+            Some(multigrid) => {
+                if let Some((border, outside)) = multigrid.border().zip(outside) {
+                    border.refresh(outside.weigh(weights)?)?;
+                }
+                multigrid
+            }
             none => {
+                let border = outside.map(|outside| {
+                    let mut border = outside.border(pattern.block_rows())?;
+                    border.refresh(outside.weigh(weights)?).map(|()| border)
+                });
                 // The levels must serve a well under either control.
                 wells.as_mut().map_or(Ok(()), |wells| wells.assemble(0, weights, values))?;
-                none.insert(Multigrid::new(pattern, values, None, TUNING)?)
+                none.insert(Multigrid::with_border(pattern, values, None, TUNING, border.transpose()?)?)
             }
         };
         wells.as_mut().map_or(Ok(()), |wells| wells.assemble(1, weights, values))?;

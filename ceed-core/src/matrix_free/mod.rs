@@ -13,6 +13,7 @@ mod member;
 mod multigrid;
 mod operator;
 mod plan;
+mod select;
 mod space;
 mod sparse;
 mod transfer;

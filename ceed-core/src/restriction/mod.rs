@@ -3,6 +3,7 @@
 
 mod layout;
 mod map;
+mod select;
 
 use std::fmt;
 

@@ -2,7 +2,7 @@
 
 use super::cycle::{End, Goal, History, Iteration, System};
 use super::gram_schmidt::GramSchmidt;
-use crate::{Ceed, Error, Result, Scalar, Vector};
+use crate::{Error, Result, Scalar, Vector};
 
 pub(super) struct Gmres<T: Scalar> {
     /// The orthonormal basis. The residual arrives in its first vector.
@@ -17,17 +17,18 @@ pub(super) struct Gmres<T: Scalar> {
 }
 
 impl<T: Scalar> Gmres<T> {
-    pub fn new(ceed: &Ceed, size: usize, restart: usize) -> Result<Self> {
+    /// `size` counts the rows of all ranks.
+    pub fn new(like: &Vector<T>, size: usize, restart: usize) -> Result<Self> {
         if restart == 0 {
             return Err(Error::invalid("restart length", "it is 0, but must be at least 1"));
         }
         let restart = restart.min(size.max(1));
-        let vectors = |count| (0..count).map(|_| ceed.vector(size)).collect::<Result<Vec<_>>>();
+        let vectors = |count| (0..count).map(|_| like.zeros_like()).collect::<Result<Vec<_>>>();
         Ok(Self {
             v: vectors(restart + 1)?,
             z: vectors(restart)?,
-            correction: ceed.vector(size)?,
-            gram_schmidt: GramSchmidt::new(ceed, restart)?,
+            correction: like.zeros_like()?,
+            gram_schmidt: GramSchmidt::new(like, restart)?,
             least_squares: LeastSquares::default(),
             h: Vec::new(),
         })

@@ -2,9 +2,9 @@
 
 use smallvec::SmallVec;
 
-use crate::backend::object::Routine;
-use crate::backend::{Arguments, Mode, Register, Slot, Step};
-use crate::{Ceed, Result, Scalar, Vector};
+use super::stepper::Stepper;
+use crate::backend::{Register, Slot, Step};
+use crate::{Result, Scalar, Vector};
 
 /// The basis vectors that one step takes.
 const GROUP: usize = Step::MAX_REDUCTIONS;
@@ -16,27 +16,27 @@ const fn coefficient(k: usize) -> Register {
 
 pub(super) struct GramSchmidt<T: Scalar> {
     /// Entry `k` takes the dot products with the basis vectors from the start of k's group up to k.
-    project: Vec<Routine<T>>,
+    project: Vec<Stepper<T>>,
     /// Entry `k` subtracts the multiples of the same vectors.
-    subtract: Vec<Routine<T>>,
+    subtract: Vec<Stepper<T>>,
     scalars: Vector<f64>,
     host: Vec<f64>,
 }
 
 impl<T: Scalar> GramSchmidt<T> {
     /// For bases of up to `capacity` vectors.
-    pub fn new(ceed: &Ceed, capacity: usize) -> Result<Self> {
+    pub fn new(like: &Vector<T>, capacity: usize) -> Result<Self> {
         let w = Slot::Output(0);
         let (mut project, mut subtract) = (Vec::new(), Vec::new());
         for last in 0..capacity {
             let members = (last - last % GROUP..=last).map(|k| (coefficient(k), Slot::Input(k % GROUP)));
             let dots = members.clone().fold(Step::new(), |step, (h, v)| step.dot(h, v, w));
             let rest = members.fold(w * 1.0, |sum, (h, v)| sum - v * h);
-            project.push(Routine::step(ceed, &dots)?);
-            subtract.push(Routine::step(ceed, &Step::new().update(w, rest).dot(SQUARES, w, w))?);
+            project.push(Stepper::new(like, &dots)?);
+            subtract.push(Stepper::new(like, &Step::new().update(w, rest).dot(SQUARES, w, w))?);
         }
         let registers = coefficient(capacity).0;
-        Ok(Self { project, subtract, scalars: ceed.vector(registers)?, host: vec![0.0; registers] })
+        Ok(Self { project, subtract, scalars: like.ceed().vector(registers)?, host: vec![0.0; registers] })
     }
 
     /// Removes from `w` its components along an orthonormal `basis`. Nothing waits for the backend.
@@ -62,7 +62,7 @@ impl<T: Scalar> GramSchmidt<T> {
 }
 
 fn run<T: Scalar>(
-    steps: &[Routine<T>],
+    steps: &[Stepper<T>],
     basis: &[Vector<T>],
     w: &mut Vector<T>,
     scalars: &mut Vector<f64>,
@@ -76,9 +76,7 @@ fn run<T: Scalar>(
         let step = &steps[group * GROUP + members.len() - 1];
         // SAFETY: the vectors are checked, this step takes that many, and the scalars hold a
         // coefficient for every step.
-        unsafe {
-            step.call(Mode::Forward, &members, &mut [w], Some(scalars.buffer_mut()), Arguments::default())?
-        };
+        unsafe { step.run(&members, &mut [w], scalars)? };
     }
     Ok(())
 }

@@ -6,9 +6,9 @@
 use smallvec::SmallVec;
 
 use super::cycle::{End, Goal, History, Iteration, System};
-use crate::backend::object::Routine;
-use crate::backend::{Arguments, Expr, Formula, Kind, Mode, Recording, Register, Slot, Step};
-use crate::{Ceed, Result, Scalar, Stamp, Vector};
+use super::stepper::Stepper;
+use crate::backend::{Expr, Formula, Kind, Recording, Register, Slot, Step};
+use crate::{Result, Scalar, Stamp, Vector};
 
 /// The residual.
 pub(super) const R: Slot = Slot::Output(0);
@@ -94,8 +94,8 @@ fn initial_registers(goal: Goal) -> [f64; REGISTERS] {
 
 /// A listing, prepared for one context and size.
 pub(super) struct Program<T: Scalar> {
-    start: Routine<T>,
-    passes: Vec<Vec<Line<Routine<T>>>>,
+    start: Stepper<T>,
+    passes: Vec<Vec<Line<Stepper<T>>>>,
     recorded: Option<Recorded>,
     recovers_from_breakdown: bool,
     state: State<T>,
@@ -114,19 +114,19 @@ struct Recorded {
 }
 
 impl<T: Scalar> Program<T> {
-    pub fn new(ceed: &Ceed, size: usize, listing: Listing) -> Result<Self> {
+    pub fn new(like: &Vector<T>, listing: Listing) -> Result<Self> {
         let prepare = |line| {
             Ok(match line {
-                Line::Run(step) => Line::Run(Routine::step(ceed, &step)?),
+                Line::Run(step) => Line::Run(Stepper::new(like, &step)?),
                 Line::Apply(x, y) => Line::Apply(x, y),
                 Line::Precondition(r) => Line::Precondition(r),
                 Line::PreconditionAndApply(r, y) => Line::PreconditionAndApply(r, y),
             })
         };
         let vectors =
-            (0..vector(listing.vectors).index()).map(|_| ceed.vector(size)).collect::<Result<_>>()?;
+            (0..vector(listing.vectors).index()).map(|_| like.zeros_like()).collect::<Result<_>>()?;
         Ok(Self {
-            start: Routine::step(ceed, &listing.start.fill(D, 0.0))?,
+            start: Stepper::new(like, &listing.start.fill(D, 0.0))?,
             passes: listing
                 .passes
                 .into_iter()
@@ -134,7 +134,7 @@ impl<T: Scalar> Program<T> {
                 .collect::<Result<_>>()?,
             recorded: None,
             recovers_from_breakdown: listing.recovers_from_breakdown,
-            state: State { vectors, scalars: ceed.vector(REGISTERS)?, size },
+            state: State { vectors, scalars: like.ceed().vector(REGISTERS)?, size: like.len() },
         })
     }
 
@@ -143,7 +143,7 @@ impl<T: Scalar> Program<T> {
         let ceed = self.state.scalars.ceed().clone();
         let stamps = system.a.recordable().zip(system.preconditioner.recordable());
         let key = stamps
-            .filter(|_| ceed.backend().supports(Kind::Step))
+            .filter(|_| ceed.backend().supports(Kind::Step) && self.state.vectors[0].ranks().is_none())
             .map(|(a, m)| (a, m, system.shortcut.is_some()));
         self.recorded.take_if(|recorded| Some(recorded.key) != key);
         let (None, Some(key)) = (&self.recorded, key) else { return Ok(()) };
@@ -212,7 +212,7 @@ impl<T: Scalar> State<T> {
             .expect("a listing names distinct vectors of its own")
     }
 
-    fn run(&mut self, pass: &[Line<Routine<T>>], system: System<'_, T>) -> Result<()> {
+    fn run(&mut self, pass: &[Line<Stepper<T>>], system: System<'_, T>) -> Result<()> {
         pass.iter().try_for_each(|line| match *line {
             Line::Run(ref step) => self.step(step),
             Line::Apply(x, y) => {
@@ -230,15 +230,13 @@ impl<T: Scalar> State<T> {
         })
     }
 
-    fn step(&mut self, step: &Routine<T>) -> Result<()> {
+    fn step(&mut self, step: &Stepper<T>) -> Result<()> {
         // A caller's operator may have replaced the vector that it was given.
         self.vectors
             .iter()
             .try_for_each(|v| self.scalars.ceed().check("the operator's output", v, self.size))?;
         let mut vectors: SmallVec<[_; 8]> = self.vectors.iter_mut().collect();
         // SAFETY: the vectors are checked, and a listing names only its own vectors and registers.
-        unsafe {
-            step.call(Mode::Forward, &[], &mut vectors, Some(self.scalars.buffer_mut()), Arguments::default())
-        }
+        unsafe { step.run(&[], &mut vectors, &mut self.scalars) }
     }
 }

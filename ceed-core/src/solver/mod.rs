@@ -4,6 +4,7 @@
 //! correction: [`bicgstab`] and [`cg`] are [`listing`]s that a backend can replay, and [`gmres`] keeps
 //! its small least-squares problem on the host.
 
+mod agreement;
 mod bicgstab;
 mod cg;
 mod cycle;
@@ -13,18 +14,21 @@ mod listing;
 mod null_space;
 mod report;
 mod restart;
+mod stepper;
 
 use std::fmt;
 use std::ops::ControlFlow;
 use std::time::Instant;
 
+use agreement::Agreement;
 use cycle::{Iteration, Monitor, System};
 use listing::Program;
 use null_space::NullSpace;
 pub use report::{Progress, Reason, Report};
 
 use crate::error::check_square;
-use crate::{Ceed, Error, LinearOperator, Preconditioner, Result, Scalar, Vector};
+use crate::ranks::together;
+use crate::{Error, LinearOperator, Preconditioner, Result, Scalar, Vector};
 
 /// A Krylov method.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,11 +82,11 @@ struct Criteria {
     max_iterations: usize,
 }
 
-/// A method's work vectors and kernels for one context and size.
+/// A method's work vectors and kernels for one kind of vector.
 struct Prepared<T: Scalar> {
     iteration: Box<dyn Iteration<T>>,
-    size: usize,
-    ceed: Ceed,
+    /// Those of all ranks.
+    rows: usize,
 }
 
 impl<T: Scalar> Solver<T> {
@@ -200,6 +204,21 @@ impl<T: Scalar> Solver<T> {
         x: &mut Vector<T>,
         monitor: Option<Monitor<'_>>,
     ) -> Result<Report> {
+        let ranks = b.ranks().or(x.ranks()).cloned();
+        let report = together(ranks.as_deref(), || self.attempt(a, preconditioner, b, x, monitor))?;
+        tracing::debug!(method = ?self.method, "{report}");
+        if report.converged() { Ok(report) } else { Err(Error::NotConverged(Box::new(report))) }
+    }
+
+    /// Not converging is no error here, since all ranks see it.
+    fn attempt(
+        &mut self,
+        a: &dyn LinearOperator<T>,
+        preconditioner: &dyn Preconditioner<T>,
+        b: &Vector<T>,
+        x: &mut Vector<T>,
+        mut monitor: Option<Monitor<'_>>,
+    ) -> Result<Report> {
         let start = Instant::now();
         let (size, columns) = a.shape();
         check_square(size, columns)?;
@@ -215,33 +234,53 @@ impl<T: Scalar> Solver<T> {
             }
         }
 
-        self.prepared.take_if(|prepared| prepared.size != size || prepared.ceed != *ceed);
-        let prepared = match &mut self.prepared {
-            Some(prepared) => prepared,
-            empty => empty.insert(Prepared::new(self.method, ceed, size)?),
-        };
+        let null_space = self.null_space.as_ref().map_or(&[][..], NullSpace::basis);
+        if !null_space.iter().chain([&*x]).all(|other| other.is_spread_like(b)) {
+            return Err(Error::invalid(
+                "vector",
+                "b, x and any null space must be spread over the same ranks",
+            ));
+        }
+
         let projected = self.null_space.as_ref().map(|null_space| null_space.after(preconditioner));
         let preconditioner = projected.as_ref().map_or(preconditioner, |projected| projected);
+        let system = System::new(a, preconditioner, self.method != Method::Cg);
+        let mut agreed =
+            Agreement { rows: size, has_monitor: monitor.is_some(), has_shortcut: system.shortcut.is_some() };
+        let mut consult;
+        let monitor = match b.ranks() {
+            None => monitor.as_mut().map(|own| Monitor { call: own.call, is_prompt: own.is_prompt }),
+            Some(ranks) => {
+                agreed = agreed.across(&**ranks, self.method, self.criteria, null_space.len())?;
+                consult = |progress| agreement::consult(&**ranks, &mut monitor, progress);
+                agreed.has_monitor.then_some(Monitor { call: &mut consult, is_prompt: true })
+            }
+        };
+
+        self.prepared.take_if(|own| own.rows != agreed.rows || !own.iteration.vectors()[0].is_like(b));
+        let prepared = match &mut self.prepared {
+            Some(prepared) => prepared,
+            empty => empty.insert(Prepared::new(self.method, b, agreed.rows)?),
+        };
         let prepare_time = start.elapsed();
 
-        let system = System::new(a, preconditioner, self.method != Method::Cg);
-        let outcome = restart::solve(&mut *prepared.iteration, system, self.criteria, b, x, monitor);
+        let criteria = (self.criteria, agreed.has_shortcut);
+        let outcome = restart::solve(&mut *prepared.iteration, system, criteria, b, x, monitor);
         // A failed operator may have left anything in the place of a work vector.
         let mut report = outcome.inspect_err(|_| self.prepared = None)?;
         (report.prepare_time, report.solve_time) = (prepare_time, start.elapsed() - prepare_time);
-        tracing::debug!(method = ?self.method, "{report}");
-        if report.converged() { Ok(report) } else { Err(Error::NotConverged(Box::new(report))) }
+        Ok(report)
     }
 }
 
 impl<T: Scalar> Prepared<T> {
-    fn new(method: Method, ceed: &Ceed, size: usize) -> Result<Self> {
+    fn new(method: Method, like: &Vector<T>, rows: usize) -> Result<Self> {
         let iteration: Box<dyn Iteration<T>> = match method {
-            Method::Bicgstab => Box::new(Program::new(ceed, size, bicgstab::listing())?),
-            Method::Cg => Box::new(Program::new(ceed, size, cg::listing())?),
-            Method::Gmres { restart } => Box::new(gmres::Gmres::new(ceed, size, restart)?),
+            Method::Bicgstab => Box::new(Program::new(like, bicgstab::listing())?),
+            Method::Cg => Box::new(Program::new(like, cg::listing())?),
+            Method::Gmres { restart } => Box::new(gmres::Gmres::new(like, rows, restart)?),
         };
-        Ok(Self { iteration, size, ceed: ceed.clone() })
+        Ok(Self { iteration, rows })
     }
 }
 

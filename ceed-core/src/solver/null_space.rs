@@ -3,6 +3,7 @@
 use parking_lot::Mutex;
 
 use super::gram_schmidt::GramSchmidt;
+use crate::ranks::together;
 use crate::{Error, Preconditioner, Result, Scalar, Stamp, Vector};
 
 pub(super) struct NullSpace<T: Scalar> {
@@ -14,16 +15,23 @@ pub(super) struct NullSpace<T: Scalar> {
 impl<T: Scalar> NullSpace<T> {
     pub fn new(vectors: &[Vector<T>]) -> Result<Option<Self>> {
         let Some(first) = vectors.first() else { return Ok(None) };
-        let mut gram_schmidt = GramSchmidt::new(first.ceed(), vectors.len())?;
+        together(first.ranks().map(|ranks| &**ranks), || Self::orthonormalised(vectors).map(Some))
+    }
+
+    fn orthonormalised(vectors: &[Vector<T>]) -> Result<Self> {
+        let first = &vectors[0];
+        let mut gram_schmidt = GramSchmidt::new(first, vectors.len())?;
         let mut basis = Vec::new();
         for (k, vector) in vectors.iter().enumerate() {
             first.ceed().check("a vector of the null space", vector, first.len())?;
-            let mut v = vector.try_clone()?;
+            let mut v = first.zeros_like()?;
+            v.copy_from(vector)?;
+            let given = v.wide_norm()?;
             for _ in 0..2 {
                 gram_schmidt.orthogonalise(&basis, &mut v)?;
             }
             let norm = v.wide_norm()?;
-            let independent = norm > 100.0 * T::epsilon().widen() * vector.wide_norm()?;
+            let independent = norm > 100.0 * T::epsilon().widen() * given;
             if !independent {
                 let cause = format!("vector {k} is zero, not finite, or depends on those before it");
                 return Err(Error::invalid("null space", cause));
@@ -31,7 +39,11 @@ impl<T: Scalar> NullSpace<T> {
             v.scale(T::narrow(norm.recip()))?;
             basis.push(v);
         }
-        Ok(Some(Self { gram_schmidt: Mutex::new(gram_schmidt), basis }))
+        Ok(Self { gram_schmidt: Mutex::new(gram_schmidt), basis })
+    }
+
+    pub fn basis(&self) -> &[Vector<T>] {
+        &self.basis
     }
 
     pub fn after<'a>(&'a self, preconditioner: &'a dyn Preconditioner<T>) -> Projected<'a, T> {

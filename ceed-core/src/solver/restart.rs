@@ -13,10 +13,11 @@ use crate::{LinearOperator, Result, Scalar, Vector};
 /// How many cycles in a row may break down without reaching a new lowest residual.
 const BREAKDOWNS: usize = 4;
 
+/// `has_shortcut` tells whether the system has one, on any rank.
 pub(super) fn solve<T: Scalar>(
     method: &mut dyn Iteration<T>,
     mut system: System<'_, T>,
-    criteria: Criteria,
+    (criteria, mut has_shortcut): (Criteria, bool),
     b: &Vector<T>,
     x: &mut Vector<T>,
     monitor: Option<Monitor<'_>>,
@@ -81,7 +82,7 @@ pub(super) fn solve<T: Scalar>(
         let gained = residual < 0.5 * before;
         failure = match end {
             // A shortcut's product rounds differently, so only the plain one can show stagnation.
-            End::Target => (!gained && system.shortcut.is_none()).then_some(Reason::Stagnation),
+            End::Target => (!gained && !has_shortcut).then_some(Reason::Stagnation),
             End::Exhausted if history.passes() >= max_passes => None,
             End::Exhausted => (residual > (1.0 - epsilon.sqrt()) * before).then_some(Reason::Stagnation),
             End::Breakdown => (!may_restart).then_some(Reason::Breakdown),
@@ -93,7 +94,7 @@ pub(super) fn solve<T: Scalar>(
             // The estimate has drifted from the truth. Refine in short cycles, each of which must
             // show a gain.
             target = (0.5 * tolerance).max(1e-4 * residual).min(0.25 * residual);
-            system.shortcut = None;
+            (system.shortcut, has_shortcut) = (None, false);
         }
     };
 

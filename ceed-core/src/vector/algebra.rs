@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use super::Vector;
 use crate::backend::object::Routine;
 use crate::backend::{Buffer, Expr, Mode, Reduction, Register, Slot, Step, Update};
+use crate::ranks::together;
 use crate::scalar::inverse_power_of_two;
 use crate::{Ceed, Result, Scalar};
 
@@ -165,6 +166,21 @@ impl<T: Scalar> Vector<T> {
     }
 
     fn reduce(&self, operation: Operation, inputs: &[&Self], scale: f64) -> Result<f64> {
+        let Some(ranks) = inputs.iter().find_map(|vector| vector.ranks()) else {
+            return self.reduce_locally(operation, inputs, scale);
+        };
+        together(Some(&**ranks), || {
+            let mut result = [self.reduce_locally(operation, inputs, scale)?];
+            match operation {
+                // Magnitudes are ordered as their bits are, with NaNs last.
+                Operation::MaxAbs => ranks.max(bytemuck::cast_slice_mut(&mut result))?,
+                _ => ranks.sum(&mut result)?,
+            }
+            Ok(result[0])
+        })
+    }
+
+    fn reduce_locally(&self, operation: Operation, inputs: &[&Self], scale: f64) -> Result<f64> {
         self.check_operands(inputs)?;
         let mut results = [0.0; RESULT.0 + 1];
         let allocate = || self.ceed.backend().f64().buffer(results.len()).map(Mutex::new);

@@ -5,11 +5,13 @@ mod algebra;
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 pub use access::{HostRead, HostWrite};
 pub(crate) use algebra::Algebra;
 
 use crate::backend::{Buffer, memory};
+use crate::ranks::Ranks;
 use crate::{Ceed, Error, Result, Scalar};
 
 /// A vector in backend memory. The host sees it through [`read`](Self::read) and
@@ -28,6 +30,7 @@ pub struct Vector<T: Scalar = f64> {
     buffer: Box<dyn Buffer<T>>,
     /// Why a dropped [`HostWrite`] could not store its values.
     lost_write: Option<String>,
+    ranks: Option<Arc<dyn Ranks>>,
     ceed: Ceed,
 }
 
@@ -64,7 +67,7 @@ impl Ceed {
     }
 
     fn wrap<T: Scalar>(&self, buffer: Box<dyn Buffer<T>>) -> Vector<T> {
-        Vector { buffer, lost_write: None, ceed: self.clone() }
+        Vector { buffer, lost_write: None, ranks: None, ceed: self.clone() }
     }
 }
 
@@ -84,9 +87,36 @@ impl<T: Scalar> Vector<T> {
         self.len() == 0
     }
 
+    /// Makes it this process's part of a longer vector. Its dot products and norms, and a solve with it as b, are
+    /// then those of the whole, and all ranks must ask for them together.
+    #[must_use]
+    pub fn spread_over(self, ranks: Arc<dyn Ranks>) -> Self {
+        Self { ranks: Some(ranks), ..self }
+    }
+
+    /// The ranks that it is [spread over](Self::spread_over), if any.
+    pub fn ranks(&self) -> Option<&Arc<dyn Ranks>> {
+        self.ranks.as_ref()
+    }
+
+    /// Zeros, of the same context, length and ranks.
+    pub fn zeros_like(&self) -> Result<Self> {
+        Ok(Self { ranks: self.ranks.clone(), ..self.ceed.vector(self.len())? })
+    }
+
+    /// Whether both have the same context, length and ranks.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        self.ceed == other.ceed && self.len() == other.len() && self.is_spread_like(other)
+    }
+
+    pub(crate) fn is_spread_like(&self, other: &Self) -> bool {
+        let address = |vector: &Self| vector.ranks.as_ref().map(|ranks| Arc::as_ptr(ranks).addr());
+        address(self) == address(other)
+    }
+
     /// A copy, made on the backend.
     pub fn try_clone(&self) -> Result<Self> {
-        let mut copy = self.ceed.vector(self.len())?;
+        let mut copy = self.zeros_like()?;
         copy.copy_from(self)?;
         Ok(copy)
     }

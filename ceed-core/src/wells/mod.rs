@@ -132,6 +132,15 @@ impl<T: Scalar> Wells<T> {
         operators.subtract_solution(y)
     }
 
+    /// Overwrites `flows`, a vector of well unknowns, with B x.
+    pub fn apply_b(&self, x: &Vector<T>, flows: &mut Vector<T>) -> Result<()> {
+        let Operators { reorder, b, inverse, .. } = &mut *self.operators()?;
+        b.ceed().check("the vector of well unknowns", flows, self.unknowns())?;
+        b.apply(x, &mut inverse.output)?;
+        flows.fill(T::zero())?;
+        reorder.add_transposed(&inverse.output, flows)
+    }
+
     /// r −= CᵀD⁻¹r_w, which makes r the right-hand side for the operator with the wells eliminated.
     pub fn reduce_rhs(&self, r_w: &Vector<T>, r: &mut Vector<T>) -> Result<()> {
         let operators = &mut *self.operators()?;

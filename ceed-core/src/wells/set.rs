@@ -142,6 +142,31 @@ impl<T: Scalar> WellSet<T> {
         self.structure.unknowns()
     }
 
+    /// The reservoir's cells, and the unknowns of each.
+    pub fn cells(&self) -> (usize, usize) {
+        (self.structure.cells, self.structure.cell_dim)
+    }
+
+    /// Where each well is in a vector of all well unknowns.
+    pub fn ranges(&self) -> impl Iterator<Item = Range<usize>> {
+        self.structure.wells.iter().map(|well| well.unknowns.clone())
+    }
+
+    /// The same wells in a reservoir of `cells` cells, among which `place(well, cell)` finds each perforated one.
+    pub fn renumbered(&self, cells: usize, place: impl Fn(usize, usize) -> Result<usize>) -> Result<Self> {
+        let mut set = self.clone();
+        set.structure.cells = Self::new(cells, self.structure.cell_dim)?.structure.cells;
+        for (number, well) in set.structure.wells.iter_mut().enumerate() {
+            for [_, cell] in well.b.iter_mut().chain(&mut well.c) {
+                *cell = match place(number, *cell as usize)? {
+                    new if new < cells => new as u32,
+                    new => return Err(Error::invalid("well", format!("cell {new} is not in 0..{cells}"))),
+                };
+            }
+        }
+        Ok(set)
+    }
+
     /// Adds a well with `well_dim` unknowns in each of the segments that `b` has, and returns where
     /// they are in a vector of all well unknowns. After an error the set is unchanged.
     pub fn add<I: Index>(
