@@ -97,7 +97,8 @@ macro_rules! dispatch {
                 #[inline(always)]
                 || $body,
             ),
-            (None, $simd) => $body,
+            // In a frame of its own: unoptimised, the two together overflow a thread's stack.
+            (None, $simd) => fearless_simd::Simd::vectorize($simd, || $body),
         }
     };
 }
