@@ -2,14 +2,17 @@
 # Builds libceedrs, and installs it under PREFIX with its header and its pkg-config and CMake files.
 # The installed tree can be moved. Needs Linux, Rust and binutils.
 #
-#   install.sh PREFIX [FOLDER]     with FOLDER, takes the libraries that Cargo has built there
+#   install.sh [--mpi] PREFIX [FOLDER]     with FOLDER, takes the libraries that Cargo has built there
 set -eu
-case ${1:--} in -*) echo "usage: $0 PREFIX [FOLDER]" >&2 && exit 2 ;; esac
+features=
+if [ "${1:-}" = --mpi ]; then features=mpi && shift; fi
+case ${1:--} in -*) echo "usage: $0 [--mpi] PREFIX [FOLDER]" >&2 && exit 2 ;; esac
 here=$(cd "$(dirname "$0")" && pwd)
 prefix=$1 built=${2:-} lib=$1/lib
 
 if [ -z "$built" ]; then
-    built=$(cargo build --release --manifest-path "$here/Cargo.toml" --message-format json-render-diagnostics |
+    built=$(cargo build --release --manifest-path "$here/Cargo.toml" --features "$features" \
+        --message-format json-render-diagnostics |
         sed -n 's|.*"\([^"]*\)/libceedrs\.so".*|\1|p')
     [ -n "$built" ] || { echo "$0: Cargo did not build libceedrs.so" >&2 && exit 1; }
 fi

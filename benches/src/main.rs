@@ -10,6 +10,8 @@ mod multigrid;
 mod operator;
 mod peer;
 mod probe;
+#[cfg(feature = "mpi")]
+mod ranks;
 mod restriction;
 mod solve;
 mod system;
@@ -45,6 +47,9 @@ enum Benchmark {
     Schur(least_squares::schur::Options),
     /// A refresh and a solve through Rust, the installed C package and Python
     Interfaces(interfaces::Options),
+    /// BiCGStab with ILU(0) on each MPI rank's rows, beside PETSc on as many ranks
+    #[cfg(feature = "mpi")]
+    Ranks(ranks::Options),
     /// The process that `solve` starts as its GPU peer
     #[command(hide = true)]
     CusparsePeer { device: usize },
@@ -62,6 +67,8 @@ fn main() -> ExitCode {
         Benchmark::Crs(options) => least_squares::crs::run(&options),
         Benchmark::Schur(options) => least_squares::schur::run(&options),
         Benchmark::Interfaces(options) => interfaces::run(&options),
+        #[cfg(feature = "mpi")]
+        Benchmark::Ranks(options) => ranks::run(&options),
         Benchmark::CusparsePeer { device } => solve::cusparse::serve(device),
     };
     result

@@ -124,7 +124,8 @@ pub fn compile(compiler: &str, source: &str, flags: &[&str], folder: &Path) -> R
     Ok(program)
 }
 
-fn output(command: &mut Command) -> Result<String> {
+/// What a command prints, if it succeeds.
+pub fn output(command: &mut Command) -> Result<String> {
     let name = command.get_program().to_string_lossy().into_owned();
     let output = command.output().with_context(|| format!("cannot run {name}"))?;
     ensure!(output.status.success(), "{name}: {}", String::from_utf8_lossy(&output.stderr).trim());

@@ -89,7 +89,8 @@ pub fn further_iteration(
     Ok(medians.chunks(2).map(|pair| (pair[0] - pair[1]) / (many - few) as f64).collect())
 }
 
-fn median(mut samples: Vec<f64>) -> f64 {
+/// The middle sample, or the mean of the two.
+pub fn median(mut samples: Vec<f64>) -> f64 {
     samples.sort_by(f64::total_cmp);
     samples[(samples.len() - 1) / 2].midpoint(samples[samples.len() / 2])
 }

@@ -27,6 +27,9 @@ typedef struct ceedrs_Preconditioner ceedrs_Preconditioner;
 // A Krylov method, with its criteria and its work vectors.
 typedef struct ceedrs_Solver ceedrs_Solver;
 
+// A matrix, its wells and its preconditioner, on all ranks of a communicator.
+typedef struct ceedrs_MpiSystem ceedrs_MpiSystem;
+
 // `OK`, or one of the `ERROR_` numbers.
 typedef int32_t ceedrs_Status;
 
@@ -189,54 +192,20 @@ typedef struct {
     const ceedrs_Vector *const *near_null_space;
 } ceedrs_Recipe;
 
-// Which entries of an L-vector each element takes. The E-vector is `[elements][components][nodes]`.
+// One rank's part of a system, in its local numbering.
 typedef struct {
-    // The elements.
-    size_t elements;
-    // The nodes of an element.
-    size_t nodes;
-    // The components at a node.
-    size_t components;
-    // The length of an L-vector.
-    size_t l_length;
-    // `[elements][nodes]`: where each node has its first component. Null to take the strides instead.
-    const int32_t *offsets;
-    // Whether `offsets` is in backend memory.
-    bool offsets_on_backend;
-    // From one component of a node to the next.
-    size_t component_stride;
-    // Without offsets: from one node to the next.
-    size_t node_stride;
-    // Without offsets: from one element to the next.
-    size_t element_stride;
-    // `[elements][nodes]`: which nodes change their sign. May be null.
-    const bool *flips;
-    // `[elements][nodes][3]`: a tridiagonal matrix for each element, as H(curl) needs. May be null.
-    const int8_t *curl_orientation;
-} ceedrs_Restriction;
-
-// Why a solve ended: one of the `REASON_` numbers.
-typedef int32_t ceedrs_Reason;
-
-// The outcome of a solve.
-typedef struct {
-    // Why it ended.
-    ceedrs_Reason reason;
-    // BiCGStab counts halves.
-    double iterations;
-    // ‖b − Ax‖₂, recomputed.
-    double residual;
-    // That over ‖b‖₂.
-    double relative_residual;
-    // That over the residual of the initial guess.
-    double reduction;
-    // The wall-clock time.
-    double seconds;
-} ceedrs_Report;
-
-// Sees the method's estimate of ‖b − Ax‖₂ at the start and after each iteration or half. It returns 0, or
-// another number to stop the solve. A GPU waits for each call.
-typedef int32_t (*ceedrs_Monitor)(void *user, double iterations, double residual);
+    // Its columns are all local cells. What it has in the ghosts' rows is not used, and it may end after the
+    // last owned row.
+    ceedrs_Bsr pattern;
+    // `[pattern.block_columns]`: each cell's number on all ranks. They need not be consecutive.
+    const int64_t *ids;
+    // `[pattern.block_columns]`: whether this rank owns the cell, or has it as a ghost.
+    const bool *owned;
+    // The preconditioner of the owned rows. Its block sizes and near-null space are for those alone.
+    ceedrs_Recipe recipe;
+    // For "ilu0", "amg" and "cpr": the layers of the neighbours' rows that it takes in.
+    size_t overlap;
+} ceedrs_MpiPart;
 
 // A well's B or C.
 typedef struct {
@@ -278,6 +247,55 @@ typedef struct {
     // For CPR: whether the well is held at a bottom-hole pressure, and not at a rate.
     bool pressure_controlled;
 } ceedrs_Well;
+
+// Why a solve ended: one of the `REASON_` numbers.
+typedef int32_t ceedrs_Reason;
+
+// The outcome of a solve.
+typedef struct {
+    // Why it ended.
+    ceedrs_Reason reason;
+    // BiCGStab counts halves.
+    double iterations;
+    // ‖b − Ax‖₂, recomputed.
+    double residual;
+    // That over ‖b‖₂.
+    double relative_residual;
+    // That over the residual of the initial guess.
+    double reduction;
+    // The wall-clock time.
+    double seconds;
+} ceedrs_Report;
+
+// Which entries of an L-vector each element takes. The E-vector is `[elements][components][nodes]`.
+typedef struct {
+    // The elements.
+    size_t elements;
+    // The nodes of an element.
+    size_t nodes;
+    // The components at a node.
+    size_t components;
+    // The length of an L-vector.
+    size_t l_length;
+    // `[elements][nodes]`: where each node has its first component. Null to take the strides instead.
+    const int32_t *offsets;
+    // Whether `offsets` is in backend memory.
+    bool offsets_on_backend;
+    // From one component of a node to the next.
+    size_t component_stride;
+    // Without offsets: from one node to the next.
+    size_t node_stride;
+    // Without offsets: from one element to the next.
+    size_t element_stride;
+    // `[elements][nodes]`: which nodes change their sign. May be null.
+    const bool *flips;
+    // `[elements][nodes][3]`: a tridiagonal matrix for each element, as H(curl) needs. May be null.
+    const int8_t *curl_orientation;
+} ceedrs_Restriction;
+
+// Sees the method's estimate of ‖b − Ax‖₂ at the start and after each iteration or half. It returns 0, or
+// another number to stop the solve. A GPU waits for each call.
+typedef int32_t (*ceedrs_Monitor)(void *user, double iterations, double residual);
 
 // The recomputed residual meets the tolerance.
 #define CEEDRS_REASON_CONVERGED 0
@@ -326,6 +344,9 @@ typedef struct {
 
 // The library has a defect. Destroy the handles that the call was given.
 #define CEEDRS_ERROR_INTERNAL 8
+
+// Another MPI rank failed. The message says which, and why.
+#define CEEDRS_ERROR_OTHER_RANK 9
 
 // Dense and row-major.
 #define CEEDRS_D_DENSE 0
@@ -432,6 +453,49 @@ ceedrs_Status ceedrs_matrix_create(const ceedrs_Context *context,
 ceedrs_Status ceedrs_matrix_create_from_triplets(const ceedrs_Context *context,
                                                  const ceedrs_Triplets *pattern,
                                                  ceedrs_Operator **matrix);
+
+// Like `context_create`, on each rank of the communicator whose `MPI_Comm_c2f` is `comm`. Unless `resource`
+// says otherwise, the ranks of a machine take its GPUs in turn and divide its threads.
+//
+// The `mpi_` functions are in a library that was installed with `--mpi`. All ranks call them together, and
+// an error on one is `ERROR_OTHER_RANK` on the others, unless it is a null system or communicator.
+ceedrs_Status ceedrs_mpi_context_create(int32_t comm, const char *resource, ceedrs_Context **context);
+
+// Makes a system without wells, and analyses its preconditioner. Refresh it before use.
+ceedrs_Status ceedrs_mpi_system_create(int32_t comm,
+                                       const ceedrs_Context *context,
+                                       const ceedrs_MpiPart *part,
+                                       ceedrs_MpiSystem **system);
+
+// Replaces this rank's wells; `ids` has the number of each on all ranks. Each rank of a well gives the
+// perforations in the cells that it owns, and all of D. CPR takes them in at the next refresh.
+ceedrs_Status ceedrs_mpi_system_set_wells(ceedrs_MpiSystem *system,
+                                          const ceedrs_Well *wells,
+                                          const int64_t *ids,
+                                          size_t count);
+
+// Takes the matrix's values, in the order of its pattern, and refreshes the preconditioner.
+ceedrs_Status ceedrs_mpi_system_refresh(ceedrs_MpiSystem *system, const double *values, size_t count);
+
+// Like `mpi_system_refresh`, from backend memory.
+ceedrs_Status ceedrs_mpi_system_refresh_from(ceedrs_MpiSystem *system, const ceedrs_Vector *values);
+
+// Has a multigrid choose its levels anew, from the last values.
+ceedrs_Status ceedrs_mpi_system_rebuild(ceedrs_MpiSystem *system);
+
+// Solves [A Cᵀ; B D] [x; x_w] = [r; r_w] from the guess in x. Both r and x have all local cells: only their
+// owned rows are read, and all of x is written. All ranks of a well give it the same r_w, and get its x_w.
+// Those two may be null on a rank without wells, as may `report`. The solver has no null space.
+ceedrs_Status ceedrs_mpi_system_solve(ceedrs_MpiSystem *system,
+                                      ceedrs_Solver *solver,
+                                      const ceedrs_Vector *r,
+                                      const ceedrs_Vector *r_w,
+                                      ceedrs_Vector *x,
+                                      ceedrs_Vector *x_w,
+                                      ceedrs_Report *report);
+
+// Frees it. Call it on all ranks, before `MPI_Finalize`.
+ceedrs_Status ceedrs_mpi_system_destroy(ceedrs_MpiSystem *system);
 
 // Gives its scalar rows and columns.
 ceedrs_Status ceedrs_operator_shape(const ceedrs_Operator *a, size_t *rows, size_t *columns);

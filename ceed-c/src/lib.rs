@@ -15,6 +15,8 @@ mod context;
 mod crs;
 mod gallery;
 mod matrix;
+#[cfg(feature = "mpi")]
+mod mpi;
 mod operator;
 mod preconditioner;
 mod restriction;

@@ -29,6 +29,8 @@ pub const ERROR_BACKEND: Status = 6;
 pub const ERROR_CALLBACK: Status = 7;
 /// The library has a defect. Destroy the handles that the call was given.
 pub const ERROR_INTERNAL: Status = 8;
+/// Another MPI rank failed. The message says which, and why.
+pub const ERROR_OTHER_RANK: Status = 9;
 
 thread_local! {
     static MESSAGE: RefCell<CString> = RefCell::default();
@@ -57,6 +59,7 @@ fn status(failure: Failure) -> Status {
         Failure::OutOfMemory => ERROR_OUT_OF_MEMORY,
         Failure::Backend => ERROR_BACKEND,
         Failure::Callback => ERROR_CALLBACK,
+        Failure::OtherRank => ERROR_OTHER_RANK,
     }
 }
 

@@ -19,6 +19,8 @@ pub enum Failure {
     Backend,
     /// The caller's own function failed.
     Callback,
+    /// Another MPI rank failed.
+    OtherRank,
 }
 
 impl From<&Error> for Failure {
@@ -34,6 +36,7 @@ impl From<&Error> for Failure {
             Error::OutOfMemory { .. } => Self::OutOfMemory,
             Error::Backend(_) | Error::Unsupported { .. } | Error::Plugin { .. } => Self::Backend,
             Error::Other(_) => Self::Callback,
+            Error::OnRank { .. } => Self::OtherRank,
             _ => Self::Argument,
         }
     }

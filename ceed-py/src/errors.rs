@@ -29,8 +29,10 @@ pub fn exception(error: Error) -> PyErr {
         Failure::Resource => ResourceError::new_err(message),
         Failure::Singular => SingularError::new_err(message),
         Failure::OutOfMemory => OutOfMemoryError::new_err(message),
-        // The solver returns its report, and the only callbacks are Python's.
-        Failure::Backend | Failure::NotConverged | Failure::Callback => BackendError::new_err(message),
+        // The solver returns its report, the only callbacks are Python's, and there are no ranks.
+        Failure::Backend | Failure::NotConverged | Failure::Callback | Failure::OtherRank => {
+            BackendError::new_err(message)
+        }
     }
 }
 

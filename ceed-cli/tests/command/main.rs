@@ -8,6 +8,8 @@ mod info;
 mod listed;
 mod multigrid;
 mod plugins;
+#[cfg(feature = "mpi")]
+mod ranks;
 mod real_data;
 mod solve;
 mod support;

@@ -16,6 +16,7 @@ fn the_header_is_up_to_date_and_fits_cxx_beside_libceed() {
 fn both_libraries_define_the_headers_functions_and_nothing_else() {
     let declared: BTreeSet<_> = (GENERATED.lines().filter(|line| !line.starts_with([' ', '/', 't'])))
         .filter_map(|line| line.split_once('(')?.0.rsplit([' ', '*']).next())
+        .filter(|name| cfg!(feature = "mpi") || !name.starts_with("ceedrs_mpi_"))
         .collect();
     assert!(declared.iter().all(|name| name.starts_with("ceedrs_")), "{declared:?}");
     for (library, which) in [("libceedrs.so", "--dynamic"), ("libceedrs.a", "--extern-only")] {

@@ -32,6 +32,14 @@ fn null_and_mismatched_arguments_are_errors_that_name_their_cause() {
     check("errors", "/cpu/self");
 }
 
+#[test]
+#[cfg(feature = "mpi")]
+fn ranks_solve_for_a_well_that_spans_them_and_fail_together() {
+    let (source, start) = (root("ceed-c/testing/c/ranks.c"), |program| crate::mpirun::mpirun(4, program));
+    let printed = crate::support::compile_and_start(&["mpicc", "-std=c99"], &source, "/cpu/self", start);
+    assert_eq!(printed.matches("passed").count(), 4);
+}
+
 /// What the manual's example in this language prints.
 fn manual(language: &str, file: &str, compiler: &[&str]) -> String {
     let (page, folder) = (std::fs::read_to_string(root("docs/c.md")).unwrap(), tempfile::tempdir().unwrap());

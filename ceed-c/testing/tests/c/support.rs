@@ -33,6 +33,16 @@ pub fn run(command: &mut Command) -> String {
 
 /// Compiles `source` with the flags that pkg-config gives, and returns what it prints on `resource`.
 pub fn compile_and_run(compiler: &[&str], source: &Path, resource: &str) -> String {
+    compile_and_start(compiler, source, resource, Command::new)
+}
+
+/// The same, where `start` makes the command for the program.
+pub fn compile_and_start(
+    compiler: &[&str],
+    source: &Path,
+    resource: &str,
+    start: impl FnOnce(PathBuf) -> Command,
+) -> String {
     let (folder, lib) = (tempfile::tempdir().unwrap(), PREFIX.join("lib"));
     let mut pkg_config = Command::new("pkg-config");
     let flags =
@@ -41,7 +51,7 @@ pub fn compile_and_run(compiler: &[&str], source: &Path, resource: &str) -> Stri
     build.current_dir(&folder).args(&compiler[1..]).args(["-Wall", "-Wpedantic", "-Werror"]).arg(source);
     run(build.args(flags.split_whitespace()).arg("-lm"));
 
-    let mut program = Command::new(folder.path().join("a.out"));
+    let mut program = start(folder.path().join("a.out"));
     if resource.starts_with("/fixture") {
         let (name, plugins) = ("ceed_plugin_fixtures", folder.path());
         std::os::unix::fs::symlink(rust_plugin(name), plugins.join(library_name(name))).unwrap();
