@@ -39,11 +39,13 @@ struct Helper {
 pub struct Pool {
     helpers: Vec<Helper>,
     turn: Mutex<()>,
+    /// The process that has the helpers. A forked child does not.
+    process: u32,
 }
 
 impl Pool {
     pub fn new(threads: usize) -> std::io::Result<Self> {
-        let mut pool = Self::default();
+        let mut pool = Self { helpers: Vec::new(), turn: Mutex::default(), process: std::process::id() };
         for part in 1..threads {
             let mailbox = Arc::<CachePadded<Mailbox>>::default();
             let own = mailbox.clone();
@@ -104,6 +106,9 @@ impl Pool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
+        if self.process != std::process::id() {
+            return std::mem::forget(std::mem::take(&mut self.helpers));
+        }
         for helper in self.helpers.drain(..) {
             helper.mailbox.closed.store(true, Ordering::Release);
             helper.thread.thread().unpark();

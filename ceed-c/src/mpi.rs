@@ -62,7 +62,7 @@ impl Parts {
 /// says otherwise, the ranks of a machine take its GPUs in turn and divide its threads.
 ///
 /// The `mpi_` functions are in a library that was installed with `--mpi`. All ranks call them together, and
-/// an error on one is `ERROR_OTHER_RANK` on the others, unless it is a null system or communicator.
+/// an error on one gives all the same status, unless it is a null system or communicator.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ceedrs_mpi_context_create(
     comm: i32,

@@ -4,9 +4,8 @@ use std::cell::RefCell;
 use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use ceed::Result;
 use ceed::backend::panic_message;
-use ceed_handles::Failure;
+use ceed::{ErrorKind, Result};
 
 /// `OK`, or one of the `ERROR_` numbers.
 pub type Status = i32;
@@ -29,8 +28,6 @@ pub const ERROR_BACKEND: Status = 6;
 pub const ERROR_CALLBACK: Status = 7;
 /// The library has a defect. Destroy the handles that the call was given.
 pub const ERROR_INTERNAL: Status = 8;
-/// Another MPI rank failed. The message says which, and why.
-pub const ERROR_OTHER_RANK: Status = 9;
 
 thread_local! {
     static MESSAGE: RefCell<CString> = RefCell::default();
@@ -38,7 +35,7 @@ thread_local! {
 
 /// Runs the body of a C function.
 pub(crate) fn guard(body: impl FnOnce() -> Result<()>) -> Status {
-    let describe = || body().map_err(|error| (status(Failure::from(&error)), error.to_string()));
+    let describe = || body().map_err(|error| (status(error.kind()), error.to_string()));
     let (status, message) = match catch_unwind(AssertUnwindSafe(describe)) {
         Ok(Ok(())) => return OK,
         Ok(Err(failure)) => failure,
@@ -50,16 +47,15 @@ pub(crate) fn guard(body: impl FnOnce() -> Result<()>) -> Status {
     status
 }
 
-fn status(failure: Failure) -> Status {
-    match failure {
-        Failure::Argument => ERROR_ARGUMENT,
-        Failure::Resource => ERROR_RESOURCE,
-        Failure::NotConverged => ERROR_NOT_CONVERGED,
-        Failure::Singular => ERROR_SINGULAR,
-        Failure::OutOfMemory => ERROR_OUT_OF_MEMORY,
-        Failure::Backend => ERROR_BACKEND,
-        Failure::Callback => ERROR_CALLBACK,
-        Failure::OtherRank => ERROR_OTHER_RANK,
+fn status(kind: ErrorKind) -> Status {
+    match kind {
+        ErrorKind::Argument => ERROR_ARGUMENT,
+        ErrorKind::Resource => ERROR_RESOURCE,
+        ErrorKind::NotConverged => ERROR_NOT_CONVERGED,
+        ErrorKind::Singular => ERROR_SINGULAR,
+        ErrorKind::OutOfMemory => ERROR_OUT_OF_MEMORY,
+        ErrorKind::Backend => ERROR_BACKEND,
+        ErrorKind::Callback => ERROR_CALLBACK,
     }
 }
 

@@ -1,6 +1,6 @@
 //! Vectors.
 
-use ceed_handles::{Context, Vector};
+use ceed_handles::{Context, Vector, invalid};
 
 use crate::arguments::{destroy, non_null};
 use crate::status::{Status, guard};
@@ -49,7 +49,7 @@ pub unsafe extern "C" fn ceedrs_vector_data(vector: *const Vector, data: *mut *m
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ceedrs_vector_set(vector: *mut Vector, values: *const f64, length: usize) -> Status {
     guard(|| unsafe {
-        given!(vector).write(|vector| match is_own(vector, values, length) {
+        given!(vector).write(|vector| match is_own(vector, values, length)? {
             true => Ok(()),
             false => vector.copy_from_slice(array!(values, length)),
         })
@@ -60,16 +60,21 @@ pub unsafe extern "C" fn ceedrs_vector_set(vector: *mut Vector, values: *const f
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn ceedrs_vector_get(vector: *const Vector, values: *mut f64, length: usize) -> Status {
     guard(|| unsafe {
-        given!(vector).read(|vector| match is_own(vector, values, length) {
+        given!(vector).read(|vector| match is_own(vector, values, length)? {
             true => vector.ceed().synchronize(),
             false => vector.copy_to_slice(array!(mut values, length)),
         })
     })
 }
 
-/// Whether the array is the very memory that the vector borrows.
-fn is_own(vector: &ceed::Vector, values: *const f64, length: usize) -> bool {
-    (vector.as_ptr(), vector.len()) == (values, length)
+/// Whether the array is the very memory that the vector borrows. It may not be only a part of that.
+fn is_own(vector: &ceed::Vector, values: *const f64, length: usize) -> ceed::Result<bool> {
+    let [own, array] = [(vector.as_ptr(), vector.len()), (values, length)]
+        .map(|(start, len)| start..start.wrapping_add(len));
+    if own != array && own.start.max(array.start) < own.end.min(array.end) {
+        return Err(invalid("argument", "`values` overlaps the vector"));
+    }
+    Ok(own == array)
 }
 
 /// Sets every entry to `value`.

@@ -1,6 +1,6 @@
 //! Why a command failed: a name for programs, a message for people, and an exit status.
 
-use ceed::{Error, Reason, Report};
+use ceed::{Error, ErrorKind, Reason, Report};
 
 /// A failure of the command.
 #[derive(Debug)]
@@ -82,15 +82,15 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::NotConverged(report) => Self::not_converged(&report),
-            Error::SingularBlock { .. } | Error::MissingDiagonal { .. } => Self::singular(error),
-            Error::InvalidResource { .. } | Error::UnknownResource { .. } | Error::Unavailable { .. } => {
-                Self::resource(error)
-            }
             Error::OnRank { .. } => Self::new(Self::ON_RANK, 2, error),
             Error::Plugin { .. } => Self::new("bad_plugin", 2, error),
-            Error::OutOfMemory { .. } => Self::new("out_of_memory", 2, error),
-            Error::Backend(_) | Error::Unsupported { .. } => Self::new("backend_failure", 2, error),
-            _ => Self::input(error),
+            _ => match error.kind() {
+                ErrorKind::Singular => Self::singular(error),
+                ErrorKind::Resource => Self::resource(error),
+                ErrorKind::OutOfMemory => Self::new("out_of_memory", 2, error),
+                ErrorKind::Backend => Self::new("backend_failure", 2, error),
+                _ => Self::input(error),
+            },
         }
     }
 }

@@ -84,11 +84,43 @@ pub enum Error {
 
     /// Another rank has failed in a call that all ranks make together. There the error is the original one.
     #[error("rank {rank}: {cause}")]
-    OnRank { rank: usize, cause: String },
+    OnRank { rank: usize, kind: ErrorKind, cause: String },
 
     /// An error from the caller's own operator or preconditioner.
     #[error(transparent)]
     Other(#[from] Box<dyn std::error::Error + Send + Sync>),
+}
+
+/// The classes of [`Error`] that a caller may want to tell apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// An argument is wrong, or does not fit the others.
+    Argument,
+    /// No backend could be opened.
+    Resource,
+    /// A solve ended above its tolerance.
+    NotConverged,
+    /// A diagonal block or a well has no inverse.
+    Singular,
+    /// The host or the device has no room.
+    OutOfMemory,
+    /// The driver, its compiler, a kernel or a plugin failed.
+    Backend,
+    /// The caller's own function failed.
+    Callback,
+}
+
+impl ErrorKind {
+    /// Every kind, in the order of its number.
+    pub const ALL: [Self; 7] = [
+        Self::Argument,
+        Self::Resource,
+        Self::NotConverged,
+        Self::Singular,
+        Self::OutOfMemory,
+        Self::Backend,
+        Self::Callback,
+    ];
 }
 
 fn span(rows: &std::ops::Range<usize>) -> String {
@@ -99,6 +131,24 @@ fn span(rows: &std::ops::Range<usize>) -> String {
 }
 
 impl Error {
+    /// Its class. Another rank's error has the class that it has there.
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::InvalidResource { .. } | Self::UnknownResource { .. } | Self::Unavailable { .. } => {
+                ErrorKind::Resource
+            }
+            Self::NotConverged(_) => ErrorKind::NotConverged,
+            Self::SingularBlock { .. } | Self::MissingDiagonal { .. } | Self::SingularWell { .. } => {
+                ErrorKind::Singular
+            }
+            Self::OutOfMemory { .. } => ErrorKind::OutOfMemory,
+            Self::Backend(_) | Self::Unsupported { .. } | Self::Plugin { .. } => ErrorKind::Backend,
+            Self::Other(_) => ErrorKind::Callback,
+            Self::OnRank { kind, .. } => *kind,
+            _ => ErrorKind::Argument,
+        }
+    }
+
     pub(crate) fn invalid(what: &'static str, cause: impl Into<String>) -> Self {
         Self::Invalid { what, cause: cause.into() }
     }

@@ -42,7 +42,7 @@ pub use chebyshev::{Chebyshev, ChebyshevOn};
 pub use colouring::RowOrder;
 pub use context::Ceed;
 pub use cpr::{Cpr, WellPressure, find_pressure};
-pub use error::{Error, Result};
+pub use error::{Error, ErrorKind, Result};
 pub use ilu::Ilu0;
 pub use matrix::Matrix;
 pub use matrix_free::{Coefficients, Form, Operator, PMultigrid, PMultigridOn, Scatter, Space, Transfer};

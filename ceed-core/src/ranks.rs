@@ -2,7 +2,7 @@
 
 use crate::Result;
 pub use crate::amg::Border;
-pub use crate::cpr::{Outside, PressureStage};
+pub use crate::cpr::{Outside, PressureStage, unclear_pressure};
 
 /// Processes that each hold a part of the same vectors. All of them make the same calls in the same order, and get
 /// the same bits back. `ceed::mpi` has this for MPI.

@@ -92,7 +92,7 @@ impl<T: Scalar> Recipe<'_, T> {
         [
             (self.block_sizes.is_some(), RecipeOption::BlockSizes, "list of block sizes"),
             (self.ordering.is_some(), RecipeOption::Ordering, "ordering"),
-            (self.pressure_index.is_some(), RecipeOption::PressureIndex, PRESSURE_INDEX),
+            (self.pressure_index.is_some(), RecipeOption::PressureIndex, "pressure index"),
             (!self.near_null_space.is_empty(), RecipeOption::NearNullSpace, "near-null space"),
         ]
         .into_iter()
@@ -139,8 +139,6 @@ impl<T: Scalar> Recipe<'_, T> {
         Ok(AnyPreconditioner { kind: self.kind, made })
     }
 }
-
-const PRESSURE_INDEX: &str = "pressure index";
 
 /// What a [`Recipe`] makes.
 pub struct AnyPreconditioner<T: Scalar = f64> {
@@ -220,11 +218,8 @@ impl<T: Scalar> AnyPreconditioner<T> {
     fn decided(&mut self, matrix: &Matrix<T>) -> Result<&mut Made<T>> {
         if let Made::Undecided(Undecided { ceed, pattern, order }) = &self.made {
             matrix.check_fits(ceed, pattern)?;
-            let pressure = find_pressure(matrix)?.ok_or_else(|| {
-                let last = pattern.block_size() - 1;
-                let cause = "the values do not show which of a block's unknowns is the pressure";
-                Error::invalid(PRESSURE_INDEX, format!("{cause}; give it, from 0 to {last}"))
-            })?;
+            let pressure =
+                find_pressure(matrix)?.ok_or_else(|| crate::cpr::unclear_pressure(pattern.block_size()))?;
             self.made = Made::cpr(ceed, pattern, pressure, *order)?;
         }
         Ok(&mut self.made)

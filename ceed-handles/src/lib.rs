@@ -5,7 +5,6 @@
 //! one [`Preconditioner`] type; a new sort of either implements [`Kind`] or [`Approximation`].
 
 mod context;
-mod failure;
 mod kinds;
 mod operator;
 mod preconditioner;
@@ -13,9 +12,13 @@ mod solver;
 mod vector;
 
 pub use context::{Context, Shared};
-pub use failure::{Failure, invalid};
 pub use kinds::{Element, Gallery};
 pub use operator::{Kind, Operator, OperatorUser, Values};
 pub use preconditioner::{Approximation, Levels, Preconditioner, PreconditionerUser};
 pub use solver::{Solver, Watch};
 pub use vector::Vector;
+
+/// The error `invalid WHAT: CAUSE`.
+pub fn invalid(what: &'static str, cause: impl Into<String>) -> ceed::Error {
+    ceed::Error::Invalid { what, cause: cause.into() }
+}

@@ -39,7 +39,10 @@ pub trait Kind: Any + Send {
 
     /// Analyses a preconditioner for it. `this` is its own handle.
     fn precondition(&self, _this: &Operator, _recipe: &Recipe<'_>) -> Result<Box<dyn Approximation>> {
-        Err(lacks(self.name(), "cannot be preconditioned by name: take a matrix or a gallery operator"))
+        Err(lacks(
+            self.name(),
+            "cannot be preconditioned by name: take a matrix or a gallery operator, or no preconditioner",
+        ))
     }
 }
 

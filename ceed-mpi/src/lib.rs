@@ -7,6 +7,7 @@
 #![cfg(feature = "mpi")]
 
 mod border;
+mod directory;
 mod extension;
 mod halo;
 mod link;

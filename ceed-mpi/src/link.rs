@@ -8,20 +8,20 @@
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::thread::ThreadId;
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
 use ceed_core::backend::{memory, panic_message};
 use ceed_core::ranks::{MAX_SUMS, Ranks};
-use ceed_core::{Error, Result};
+use ceed_core::{Error, ErrorKind, Result};
 use mpi::collective::SystemOperation;
 use mpi::datatype::PartitionMut;
 use mpi::environment::{Threading, is_finalized, is_initialized, threading_support};
+use mpi::raw::FromRaw;
 use mpi::request::scope;
 use mpi::topology::{Process, SimpleCommunicator};
 use mpi::traits::*;
-use mpi::{Count, Tag};
-use parking_lot::ReentrantMutex;
+use mpi::{Count, Tag, ffi};
+use parking_lot::{ReentrantMutex, ReentrantMutexGuard};
 
 use crate::{check_length, invalid};
 
@@ -36,12 +36,10 @@ pub struct Link {
     pub size: usize,
     /// This rank's place among those of its machine, and their number.
     pub seat: (usize, usize),
-    /// The only thread that may call MPI, if there is such a limit.
-    thread: Option<ThreadId>,
     wire: ReentrantMutex<Wire>,
 }
 
-// SAFETY: the lock makes calls take turns, and `thread` keeps them on one thread where MPI needs that.
+// SAFETY: the lock guards the wire, and every call to MPI is made with a `permit`.
 unsafe impl Send for Link {}
 // SAFETY: as above.
 unsafe impl Sync for Link {}
@@ -52,9 +50,11 @@ struct Wire {
     /// How many calls of `together` are running.
     depth: Cell<usize>,
     /// The first rank that has failed, and why, until the outermost of those calls ends.
-    failure: RefCell<Option<(usize, String)>>,
+    failure: RefCell<Option<(usize, Cause)>>,
     accounts: RefCell<Vec<Account>>,
 }
+
+type Cause = (ErrorKind, String);
 
 /// The messages between this rank and another.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -67,8 +67,11 @@ struct Account {
 
 impl Link {
     pub fn new(communicator: &impl Communicator) -> Result<Self> {
-        check_running()?;
+        let _permit = permit()?;
         let communicator = communicator.duplicate();
+        // The bindings look at no return code, so the caller's handler must not be inherited.
+        // SAFETY: both are valid handles.
+        unsafe { ffi::MPI_Comm_set_errhandler(communicator.as_raw(), ffi::RSMPI_ERRORS_ARE_FATAL) };
         let machine = communicator.split_shared(communicator.rank());
         let (rank, size) = (communicator.rank() as usize, communicator.size() as usize);
         let wire = Wire {
@@ -81,31 +84,36 @@ impl Link {
             rank,
             size,
             seat: (machine.rank() as usize, machine.size() as usize),
-            thread: (threading_support() < Threading::Serialized).then(|| std::thread::current().id()),
             wire: ReentrantMutex::new(wire),
         })
     }
 
-    fn may_call(&self) -> Result<()> {
-        if self.thread.is_some_and(|thread| thread != std::thread::current().id()) {
-            return Err(invalid("thread", "MPI was started for one thread, and another made this team"));
+    /// # Safety
+    /// As for [`Team::from_fortran`](crate::Team::from_fortran).
+    pub unsafe fn from_fortran(handle: i32) -> Result<Self> {
+        let _permit = permit()?;
+        // SAFETY: the caller's promise. The communicator stays the caller's, so it is never dropped.
+        unsafe {
+            match ffi::RSMPI_Comm_f2c(handle) {
+                raw if raw == ffi::RSMPI_COMM_NULL => Err(invalid("communicator", "it is MPI_COMM_NULL")),
+                raw if raw == ffi::RSMPI_COMM_WORLD => Self::new(&SimpleCommunicator::world()),
+                raw if raw == ffi::RSMPI_COMM_SELF => Self::new(&SimpleCommunicator::self_comm()),
+                raw => Self::new(&*ManuallyDrop::new(SimpleCommunicator::from_raw(raw))),
+            }
         }
-        check_running()
     }
 
     fn scoped<R>(&self, work: impl FnOnce(&Wire) -> Result<R>) -> Result<R> {
+        let _permit = permit()?;
         let wire = &*self.wire.lock();
         let depth = wire.depth.get();
-        if depth == 0 {
-            self.may_call()?;
-        }
         wire.check()?;
         wire.depth.set(depth + 1);
         let outcome = catch_unwind(AssertUnwindSafe(|| work(wire)));
         wire.depth.set(depth);
         let cause = match &outcome {
-            Ok(outcome) => outcome.as_ref().err().map(Error::to_string),
-            Err(panic) => Some(format!("it panicked: {}", panic_message(&**panic))),
+            Ok(outcome) => outcome.as_ref().err().map(|error| (error.kind(), error.to_string())),
+            Err(panic) => Some((ErrorKind::Callback, format!("it panicked: {}", panic_message(&**panic)))),
         };
         let agreed = if cause.is_some() || depth == 0 { wire.agree(&mut [], cause) } else { Ok(()) };
         if depth == 0 {
@@ -211,9 +219,13 @@ impl Ranks for Link {
             let counts: Vec<_> = counts.iter().map(|&count| count as Count).collect();
             let starts: Vec<_> =
                 counts.iter().scan(0, |end, count| Some(std::mem::replace(end, *end + count))).collect();
-            let mut all = PartitionMut::new(all, counts, starts);
             wire.agree(&mut [], None)?;
-            wire.communicator.all_gather_varcount_into(own, &mut all);
+            // The address of an empty slice may be `MPI_IN_PLACE`.
+            let (spare, is_empty) = ([0], all.is_empty());
+            let own = if own.is_empty() { &spare[..0] } else { own };
+            if !is_empty {
+                wire.communicator.all_gather_varcount_into(own, &mut PartitionMut::new(all, counts, starts));
+            }
             Ok(())
         })
     }
@@ -225,18 +237,28 @@ impl Ranks for Link {
 
 impl Drop for Link {
     fn drop(&mut self) {
-        if self.may_call().is_ok() {
+        if let Ok(_permit) = permit() {
             // SAFETY: it is not used again.
             unsafe { ManuallyDrop::drop(&mut self.wire.get_mut().communicator) };
         }
     }
 }
 
-pub fn check_running() -> Result<()> {
-    if is_initialized() && !is_finalized() {
-        return Ok(());
+/// The right to call MPI on this thread, for as long as the result lives.
+fn permit() -> Result<Option<ReentrantMutexGuard<'static, ()>>> {
+    static TURN: ReentrantMutex<()> = ReentrantMutex::new(());
+    if !is_initialized() || is_finalized() {
+        return Err(invalid("communicator", "MPI has not been started, or has ended"));
     }
-    Err(invalid("communicator", "MPI has not been started, or has ended"))
+    let mut is_main = 0;
+    // SAFETY: any thread may ask this.
+    unsafe { ffi::MPI_Is_thread_main(&mut is_main) };
+    match threading_support() {
+        Threading::Multiple => Ok(None),
+        Threading::Serialized => Ok(Some(TURN.lock())),
+        _ if is_main != 0 => Ok(None),
+        _ => Err(invalid("thread", "MPI was started for one thread, and that is not this one")),
+    }
 }
 
 impl Wire {
@@ -245,11 +267,14 @@ impl Wire {
     }
 
     fn check(&self) -> Result<()> {
-        self.failure.borrow().clone().map_or(Ok(()), |(rank, cause)| Err(Error::OnRank { rank, cause }))
+        self.failure
+            .borrow()
+            .clone()
+            .map_or(Ok(()), |(rank, (kind, cause))| Err(Error::OnRank { rank, kind, cause }))
     }
 
     /// Sums `values`, unless some rank has a `cause` of failure.
-    fn agree(&self, values: &mut [f64], cause: Option<String>) -> Result<()> {
+    fn agree(&self, values: &mut [f64], cause: Option<Cause>) -> Result<()> {
         self.check()?;
         let (mut own, mut sums) = ([0.0; MAX_SUMS + 1], [0.0; MAX_SUMS + 1]);
         own[..values.len()].copy_from_slice(values);
@@ -269,7 +294,7 @@ impl Wire {
     }
 
     /// Gives every message a receiver and every receiver a message, and spreads the first cause.
-    fn settle(&self, cause: Option<String>) {
+    fn settle(&self, cause: Option<Cause>) {
         let notices = cause.is_some().into();
         let own = self.accounts.replace_with(|accounts| vec![Account::zeroed(); accounts.len()]);
         let own: Vec<_> = own.into_iter().map(|account| Account { notices, ..account }).collect();
@@ -283,11 +308,15 @@ impl Wire {
         }
         let first =
             others.iter().position(|other| other.notices > 0).expect("the agreement counted a failure");
-        let mut text = cause.unwrap_or_default().into_bytes();
+        // The kind goes first. That also keeps the buffer from being empty, whose address may be `MPI_IN_PLACE`.
+        let mut text = cause.map_or(Vec::new(), |(kind, text)| [&[kind as u8], text.as_bytes()].concat());
         let mut length = text.len() as u64;
         self.peer(first).broadcast_into(&mut length);
         text.resize(length as usize, 0);
         self.peer(first).broadcast_into(&mut text[..]);
-        self.failure.replace(Some((first, String::from_utf8_lossy(&text).into())));
+        self.failure.replace(Some((
+            first,
+            (ErrorKind::ALL[usize::from(text[0])], String::from_utf8_lossy(&text[1..]).into()),
+        )));
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use ceed_core::{BlockPattern, ElemRestriction, LinearOperator, Matrix, Result, Scalar, Vector};
+use ceed_core::{BlockPattern, ElemRestriction, Error, LinearOperator, Matrix, Result, Scalar, Vector};
 use parking_lot::Mutex;
 
 use crate::halo::{Halo, Selection, picking};
@@ -20,6 +20,8 @@ pub struct SpreadMatrix<T: Scalar = f64> {
     /// The owned rows that have a ghost's column.
     pub(crate) border: Vec<u32>,
     work: Mutex<Work<T>>,
+    /// False after new values have failed, which some ranks may have taken.
+    is_whole: bool,
     partition: Partition<T>,
 }
 
@@ -68,6 +70,7 @@ impl<T: Scalar> Partition<T> {
                 coupling: Part::new(self, pattern, border.iter().copied(), owned..self.ids().len() as u32)?,
                 border,
                 work: Mutex::new(work),
+                is_whole: true,
                 partition: self.clone(),
             })
         })
@@ -120,7 +123,8 @@ impl<T: Scalar> SpreadMatrix<T> {
         &self.partition
     }
 
-    /// Replaces the values from the host, in the order that the pattern was described in.
+    /// Replaces the values from the host, in the order that the pattern was described in. After an error the
+    /// matrix refuses to work until new values succeed.
     pub fn set_values(&mut self, values: &[T]) -> Result<()> {
         self.refresh(|local| local.set_values(values))
     }
@@ -131,13 +135,20 @@ impl<T: Scalar> SpreadMatrix<T> {
     }
 
     fn refresh(&mut self, set: impl FnOnce(&mut Matrix<T>) -> Result<()>) -> Result<()> {
-        let Self { local, interior, coupling, partition, .. } = self;
+        let Self { local, interior, coupling, partition, is_whole, .. } = self;
+        *is_whole = false;
         partition.team().together(|| {
             set(local)?;
             [interior, coupling]
                 .into_iter()
                 .try_for_each(|part| part.matrix.gather_values(&part.selection, local.values()))
-        })
+        })?;
+        *is_whole = true;
+        Ok(())
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        self.is_whole.then_some(()).ok_or(Error::NotRefreshed)
     }
 
     /// Adds the ghosts' share to what `inside` leaves in `y`.
@@ -148,6 +159,7 @@ impl<T: Scalar> SpreadMatrix<T> {
         inside: impl FnOnce(&mut Vector<T>) -> Result<()>,
     ) -> Result<()> {
         self.partition.map(x, y, |y| {
+            self.check()?;
             let Work { halo, ghosts, border } = &mut *self.work.lock();
             halo.fetch(x, ghosts, || inside(y))?;
             self.coupling.matrix.apply(ghosts, &mut border.picked)?;

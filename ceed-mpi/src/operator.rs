@@ -122,7 +122,7 @@ impl<T: Scalar> SpreadOperator<T> {
         &self,
         x: &Vector<T>,
         y: &mut Vector<T>,
-        apply: fn(&Operator<T>, &Vector<T>, &mut Vector<T>) -> Result<()>,
+        apply: impl Fn(&Operator<T>, &Vector<T>, &mut Vector<T>) -> Result<()>,
     ) -> Result<()> {
         self.partition.map(x, y, |y| {
             let work = &mut *self.work.lock();
@@ -149,9 +149,10 @@ impl<T: Scalar> SpreadOperator<T> {
 
     /// The inverse of the [`diagonal`](Self::diagonal).
     pub fn jacobi(&self) -> Result<BlockJacobi<T>> {
-        self.partition
-            .team()
-            .together(|| BlockJacobi::from_blocks(&vec![1; self.shape().0], &self.diagonal()?))
+        self.partition.team().together(|| {
+            let jacobi = BlockJacobi::from_blocks(&vec![1; self.shape().0], &self.diagonal()?);
+            jacobi.map_err(|error| crate::preconditioner::with_ids(error, &self.partition, None))
+        })
     }
 
     /// As [`Operator::linearise_at`].

@@ -29,8 +29,11 @@ struct Block {
     column: Place,
 }
 
-/// The rows within `layers` steps of the owned ones, and their blocks, each with its rank.
-fn explore<T: Scalar>(a: &SpreadMatrix<T>, layers: usize) -> Result<(BTreeSet<Place>, Vec<(u32, Block)>)> {
+/// Blocks, each with its rank.
+type Blocks = Vec<(u32, Block)>;
+
+/// The rows within `layers` steps of the owned ones, and their blocks.
+fn explore<T: Scalar>(a: &SpreadMatrix<T>, layers: usize) -> Result<(BTreeSet<Place>, Blocks)> {
     let (partition, team) = (a.partition(), a.partition().team());
     let blocks_of = |row: u32| {
         partition.blocks(a.local.pattern(), row).map(move |(position, stored)| Block {

@@ -8,8 +8,9 @@ use ceed_core::ranks::all_equal;
 use ceed_core::{Ceed, Error, Result, Scalar, Vector};
 use parking_lot::Mutex;
 
+use crate::directory::meet;
 use crate::extension::{Extension, Sources};
-use crate::route::{Place, Route, meet};
+use crate::route::{Place, Route};
 use crate::{Team, check_length, invalid};
 
 const GHOST: u32 = u32::MAX;

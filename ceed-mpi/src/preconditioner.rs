@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ceed_core::ranks::{Ranks, all_equal};
+use ceed_core::ranks::{Ranks, all_equal, unclear_pressure};
 use ceed_core::{
     AnyPreconditioner, BlockPattern, Error, Ilu0, Joint, Matrix, Preconditioner, PreconditionerKind as Kind,
     Recipe, Result, Scalar, Vector, WellPressure, find_pressure,
@@ -53,18 +53,17 @@ impl<T: Scalar> SpreadPreconditioner<T> {
                     "the ranks differ in its kind, its overlap or its options",
                 ));
             }
-            if overlap > 0 && !matches!(recipe.kind, Kind::Ilu0 | Kind::Amg | Kind::Cpr) {
-                return Err(invalid(
-                    "overlap",
-                    format!("it is only for ilu0, amg or cpr, not {}", recipe.kind),
-                ));
-            }
+            Self::check_overlap(recipe.kind, overlap)?;
             let overlap = (overlap > 0).then(|| Overlap::new(a, overlap)).transpose()?;
-            let extended = overlap
-                .iter()
-                .flat_map(|overlap| recipe.near_null_space.iter().map(|mode| overlap.extended(mode)));
-            let extended = extended.collect::<Result<Vec<_>>>()?;
-            let near_null_space = if overlap.is_some() { &extended } else { recipe.near_null_space };
+            // The copies are plain vectors, so that a rank's multigrid takes their norms on its own.
+            let copy = |mode: &Vector<T>| match &overlap {
+                Some(overlap) => overlap.extended(mode),
+                None => {
+                    let mut plain = partition.ceed().vector(mode.len())?;
+                    plain.copy_from(mode).map(|()| plain)
+                }
+            };
+            let near_null_space = &recipe.near_null_space.iter().map(copy).collect::<Result<Vec<_>>>()?;
 
             let (ceed, pattern) = (partition.ceed(), own_matrix(&overlap, a).pattern());
             let own = match recipe.kind {
@@ -78,6 +77,14 @@ impl<T: Scalar> SpreadPreconditioner<T> {
             }
             Ok(Self { own, overlap, refreshed: false, partition, pattern: a.local.pattern().clone() })
         })
+    }
+
+    /// Refuses an overlap that the kind would ignore. It needs no other rank.
+    pub fn check_overlap(kind: Kind, overlap: usize) -> Result<()> {
+        if overlap == 0 || matches!(kind, Kind::Ilu0 | Kind::Amg | Kind::Cpr) {
+            return Ok(());
+        }
+        Err(invalid("overlap", format!("it is only for ilu0, amg or cpr, not {kind}")))
     }
 
     /// Takes the current values of `a`, which has the partition and the pattern that were analysed.
@@ -140,6 +147,7 @@ impl<T: Scalar> SpreadPreconditioner<T> {
             if *a.partition() != self.partition || (pattern.row_offsets(), pattern.columns()) != own {
                 return Err(Error::PatternMismatch);
             }
+            a.check()?;
             let analyse = || SpreadStage::analyse(a, seek_pressure(a)?);
             let found = matches!(self.own, Own::Cpr(_, None)).then(analyse).transpose()?;
             // Within a caller's own `together`, only this tells that no rank has failed.
@@ -181,16 +189,23 @@ impl<T: Scalar> SpreadPreconditioner<T> {
     }
 }
 
-/// The pressure index that the rank with the most rows sees, among those that see any.
+/// The pressure index that the ranks with most of the rows see.
 fn seek_pressure<T: Scalar>(a: &SpreadMatrix<T>) -> Result<usize> {
     let partition = a.partition();
     let found = find_pressure(&a.interior.matrix).map_err(|error| with_ids(error, partition, None))?;
-    let mut vote = [found.map_or(0, |index| (partition.owned().len() as u64) << 32 | (index as u64 + 1))];
-    partition.team().0.max(&mut vote)?;
-    (vote[0] as u32 as usize).checked_sub(1).ok_or_else(|| {
-        let cause = "no rank's values show which of a block's unknowns is the pressure";
-        invalid("pressure index", format!("{cause}; give it, from 0 to {}", partition.block_size() - 1))
-    })
+    let votes =
+        partition.team().all_lists(&[[found.unwrap_or(usize::MAX), partition.owned().len()]])?.concat();
+    let rows = |index: Option<usize>| {
+        votes
+            .iter()
+            .filter(|vote| index.is_none_or(|index| vote[0] == index))
+            .map(|vote| vote[1])
+            .sum::<usize>()
+    };
+    let size = partition.block_size();
+    (0..size)
+        .find(|&index| size == 1 || 2 * rows(Some(index)) > rows(None))
+        .ok_or_else(|| unclear_pressure(size))
 }
 
 fn own_matrix<'a, T: Scalar>(overlap: &'a Option<Overlap<T>>, a: &'a SpreadMatrix<T>) -> &'a Matrix<T> {
@@ -198,7 +213,11 @@ fn own_matrix<'a, T: Scalar>(overlap: &'a Option<Overlap<T>>, a: &'a SpreadMatri
 }
 
 /// Names a bad block by the id of its first block row, as if the matrix were whole.
-fn with_ids<T: Scalar>(mut error: Error, partition: &Partition<T>, overlap: Option<&Overlap<T>>) -> Error {
+pub(crate) fn with_ids<T: Scalar>(
+    mut error: Error,
+    partition: &Partition<T>,
+    overlap: Option<&Overlap<T>>,
+) -> Error {
     if let Error::SingularBlock { block, rows } | Error::MissingDiagonal { block, rows } = &mut error {
         let size = partition.block_size();
         let id = overlap

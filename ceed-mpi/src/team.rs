@@ -1,25 +1,21 @@
 //! The ranks that work together.
 
 use std::fmt;
-use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use ceed_core::ranks::{Ranks, together};
-use ceed_core::{Ceed, Result};
-use mpi::ffi;
-use mpi::raw::FromRaw;
-use mpi::topology::{Communicator, SimpleCommunicator};
+use ceed_core::ranks::{Ranks, any, together};
+use ceed_core::{Ceed, Error, Result};
+use mpi::topology::Communicator;
 
-use crate::invalid;
-use crate::link::{Link, check_running};
+use crate::link::Link;
 
 /// The ranks of a communicator, on a duplicate of it. Clones share that.
 #[derive(Clone)]
 pub struct Team(pub(crate) Arc<Link>);
 
 impl Team {
-    /// Unless MPI was started for `Serialized` or `Multiple` threads, only this thread may use the result.
+    /// Unless MPI was started for `Serialized` or `Multiple` threads, only the thread that started it may use one.
     pub fn new(communicator: &impl Communicator) -> Result<Self> {
         Link::new(communicator).map(Arc::new).map(Self)
     }
@@ -29,16 +25,8 @@ impl Team {
     /// # Safety
     /// It is that of an intracommunicator, or of `MPI_COMM_NULL`.
     pub unsafe fn from_fortran(handle: i32) -> Result<Self> {
-        check_running()?;
-        // SAFETY: the caller's promise. The communicator stays the caller's, so it is never dropped.
-        unsafe {
-            match ffi::RSMPI_Comm_f2c(handle) {
-                raw if raw == ffi::RSMPI_COMM_NULL => Err(invalid("communicator", "it is MPI_COMM_NULL")),
-                raw if raw == ffi::RSMPI_COMM_WORLD => Self::new(&SimpleCommunicator::world()),
-                raw if raw == ffi::RSMPI_COMM_SELF => Self::new(&SimpleCommunicator::self_comm()),
-                raw => Self::new(&*ManuallyDrop::new(SimpleCommunicator::from_raw(raw))),
-            }
-        }
+        // SAFETY: the caller's promise.
+        unsafe { Link::from_fortran(handle) }.map(Arc::new).map(Self)
     }
 
     /// This process's place, from 0.
@@ -52,13 +40,22 @@ impl Team {
     }
 
     /// Opens a context on each rank. Unless `resource` says otherwise, the ranks of a machine take its GPUs in
-    /// turn and divide its threads.
+    /// turn and divide its threads. `auto` must find a GPU for all, or for none.
     pub fn open(&self, resource: &str) -> Result<Ceed> {
-        self.together(|| Ceed::sharing(resource, self.0.seat.0, self.0.seat.1))
+        self.together(|| {
+            let ceed = Ceed::sharing(resource, self.0.seat.0, self.0.seat.1)?;
+            let is_fallback = resource.trim().starts_with("auto") && ceed.stream().is_none();
+            // The others would wait at every step for a rank that has fallen back to its CPU.
+            if any(&*self.0, ceed.stream().is_some())? && is_fallback {
+                let cause = "this rank found no GPU, but others did; `ceed backends` there says why".into();
+                return Err(Error::Unavailable { resource: resource.into(), cause });
+            }
+            Ok(ceed)
+        })
     }
 
     /// Runs your own `work`, which may make collective calls. If it fails or panics on one rank, or any of those
-    /// calls fails, it fails on all: with [`Error::OnRank`](ceed_core::Error::OnRank) on the others.
+    /// calls fails, it fails on all: with [`Error::OnRank`] on the others.
     pub fn together<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
         together(Some(&*self.0), work)
     }

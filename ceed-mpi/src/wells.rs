@@ -10,8 +10,9 @@ use std::ops::Range;
 use ceed_core::ranks::any;
 use ceed_core::{Error, LinearOperator, Matrix, Result, Scalar, Vector, WellSet, Wells};
 
+use crate::directory::meet;
 use crate::halo::{Halo, Selection};
-use crate::route::{Place, Route, meet};
+use crate::route::{Place, Route};
 use crate::{Partition, check_length, invalid};
 
 /// Each rank's wells on its backend. Vectors of well unknowns are plain ones: all ranks of a well give it the
@@ -31,7 +32,10 @@ struct Sharing<T: Scalar> {
     halo: Halo<T>,
     /// The other ranks' shares of B x, each with its unknown.
     others: Selection<T>,
+    places: Vec<u32>,
     flows: Vector<T>,
+    /// 1 for the unknowns of the wells whose lowest rank this is, and else 0.
+    leads: Vector<T>,
 }
 
 impl<T: Scalar> Partition<T> {
@@ -60,8 +64,9 @@ impl<T: Scalar> Sharing<T> {
             };
             Err(invalid("well", cause))
         })?;
-        let mut shares = Vec::new();
+        let (mut shares, mut leads) = (Vec::new(), Vec::new());
         for ((_, unknowns), holders) in wells.iter().zip(holders) {
+            leads.resize(unknowns.end, T::narrow((holders[0].rank as usize == team.rank()).into()));
             for Place { rank, index } in
                 holders.into_iter().filter(|place| place.rank as usize != team.rank())
             {
@@ -76,9 +81,34 @@ impl<T: Scalar> Sharing<T> {
         Ok(Self {
             halo: Halo::new(ceed, Route::new(team, &wanted)?, unknowns, 1)?,
             others: Selection::new(ceed, unknowns, 1, &places)?,
+            places,
             flows: ceed.vector(unknowns)?,
+            leads: ceed.vector_from(&leads)?,
             wells,
         })
+    }
+
+    /// Refuses a well whose ranks differ by more than rounding in a number for each of its unknowns.
+    fn check_same(&self, what: &str, own: &[f64]) -> Result<()> {
+        for (&unknown, other) in self.places.iter().zip(self.halo.route.fetch(own)?) {
+            let (id, unknowns) =
+                &self.wells[self.wells.partition_point(|well| well.1.end <= unknown as usize)];
+            let scale =
+                || own[unknowns.clone()].iter().fold(other.abs(), |most, value| most.max(value.abs()));
+            let gap = (own[unknown as usize] - other).abs();
+            if gap > 0.0 && gap > T::epsilon().widen().sqrt() * scale() {
+                return Err(invalid(
+                    "well",
+                    format!("the ranks of well {id} differ in its {what}, but each must give all of it"),
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_rhs(&self, r_w: &Vector<T>) -> Result<()> {
+        check_length("the wells' right-hand side", r_w.len(), self.flows.len())?;
+        self.check_same("right-hand side", &Vec::from_iter(r_w.read()?.iter().map(|value| value.widen())))
     }
 
     /// Leaves this rank's share of B x in `flows`, and the others' in `others`.
@@ -114,10 +144,13 @@ impl<T: Scalar> SpreadWells<T> {
             })?;
             let wells: Vec<_> = ids.iter().copied().zip(set.ranges()).collect();
             let kept = before.filter(|sharing| sharing.wells == wells);
-            match (any(&*partition.team().0, kept.is_none())?, kept) {
-                (false, Some(kept)) => Ok(kept),
-                _ => Sharing::new(partition, wells),
-            }
+            let sharing = match (any(&*partition.team().0, kept.is_none())?, kept) {
+                (false, Some(kept)) => kept,
+                _ => Sharing::new(partition, wells)?,
+            };
+            let norms = set.d_values().map(|d| d.iter().map(|value| value.widen().abs()).sum());
+            let norms = norms.zip(set.ranges()).flat_map(|(norm, unknowns)| unknowns.map(move |_| norm));
+            sharing.check_same("matrix D", &Vec::from_iter(norms)).map(|()| sharing)
         })?;
         self.sharing = Some(RefCell::new(sharing));
         Ok(())
@@ -149,23 +182,27 @@ impl<T: Scalar> SpreadWells<T> {
     /// r −= CᵀD⁻¹r_w
     pub fn reduce_rhs(&self, r_w: &Vector<T>, r: &mut Vector<T>) -> Result<()> {
         self.partition.team().together(|| {
-            self.sharing.as_ref().ok_or(Error::NotRefreshed)?;
+            self.sharing.as_ref().ok_or(Error::NotRefreshed)?.borrow().check_rhs(r_w)?;
             self.partition.check("the right-hand side", r)?;
             self.wells.reduce_rhs(r_w, r)
         })
     }
 
-    /// x_w = D⁻¹(r_w − B x)
+    /// x_w = D⁻¹(r_w − B x), with the same bits on all ranks of a well.
     pub fn recover(&self, r_w: &Vector<T>, x: &Vector<T>, x_w: &mut Vector<T>) -> Result<()> {
         self.partition.team().together(|| {
             self.partition.check("the solution", x)?;
-            check_length("the wells' right-hand side", r_w.len(), self.unknowns())?;
             let sharing = &mut *self.sharing.as_ref().ok_or(Error::NotRefreshed)?.borrow_mut();
+            sharing.check_rhs(r_w)?;
             sharing.trade(&self.wells, x)?;
             sharing.flows.copy_from(r_w)?;
             sharing.others.picked.scale(-T::one())?;
             sharing.others.add_to(&mut sharing.flows)?;
-            self.wells.recover(&sharing.flows, x, x_w)
+            self.wells.recover(&sharing.flows, x, x_w)?;
+            // Each rank has rounded in its own way, so all take the lowest one's result.
+            x_w.pointwise_multiply(&sharing.leads)?;
+            sharing.halo.fetch(x_w, &mut sharing.others.picked, || Ok(()))?;
+            sharing.others.add_to(x_w)
         })
     }
 

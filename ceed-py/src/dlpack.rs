@@ -36,6 +36,14 @@ fn capsule<'py>(ceed: &Ceed, array: &Bound<'py, PyAny>) -> PyResult<Bound<'py, P
     }
 }
 
+/// Whether the entries lie in C's order without gaps. The stride along an axis of one entry may be anything.
+fn is_contiguous(shape: &[i64], strides: &[i64]) -> bool {
+    let mut axes = shape.iter().zip(strides).rev().filter(|&(&extent, _)| extent != 1);
+    let span = axes
+        .try_fold(1_i64, |span, (&extent, &stride)| (stride == span).then(|| span.saturating_mul(extent)));
+    span.is_some() || shape.contains(&0)
+}
+
 /// The entries of `array`, and what keeps them alive. Its library makes the context's stream wait for the work that
 /// it has queued.
 pub fn import(
@@ -53,7 +61,7 @@ pub fn import(
     } else if !tensor.dtype().is::<f64>() {
         let dtype = array.getattr("dtype").map_or("another type".into(), |dtype| dtype.to_string());
         return Err(refuse(&format!("holds {dtype}, but must hold float64 to pass without a copy")));
-    } else if !tensor.is_compact().map_err(malformed)? {
+    } else if !tensor.strides().is_none_or(|strides| is_contiguous(tensor.shape(), strides)) {
         return Err(refuse("must be contiguous to pass without a copy"));
     } else if writes && owner.flags().intersects(DlpackFlags::READ_ONLY | DlpackFlags::IS_COPIED) {
         return Err(refuse("is read-only"));

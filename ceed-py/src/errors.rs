@@ -1,7 +1,6 @@
 //! Runs library code without the GIL, and raises its errors as exceptions.
 
-use ceed::Error;
-use ceed_handles::Failure;
+use ceed::{Error, ErrorKind};
 use pyo3::import_exception;
 use pyo3::prelude::*;
 
@@ -18,21 +17,19 @@ pub fn detached<R: Send>(py: Python<'_>, work: impl FnOnce() -> ceed::Result<R> 
 
 /// The exception for an error.
 pub fn exception(error: Error) -> PyErr {
-    let (failure, message) = (Failure::from(&error), error.to_string());
+    let (kind, message) = (error.kind(), error.to_string());
     if let Error::Other(cause) = error
         && let Ok(raised) = cause.downcast::<PyErr>()
     {
         return *raised;
     }
-    match failure {
-        Failure::Argument => ArgumentError::new_err(message),
-        Failure::Resource => ResourceError::new_err(message),
-        Failure::Singular => SingularError::new_err(message),
-        Failure::OutOfMemory => OutOfMemoryError::new_err(message),
-        // The solver returns its report, the only callbacks are Python's, and there are no ranks.
-        Failure::Backend | Failure::NotConverged | Failure::Callback | Failure::OtherRank => {
-            BackendError::new_err(message)
-        }
+    match kind {
+        ErrorKind::Argument => ArgumentError::new_err(message),
+        ErrorKind::Resource => ResourceError::new_err(message),
+        ErrorKind::Singular => SingularError::new_err(message),
+        ErrorKind::OutOfMemory => OutOfMemoryError::new_err(message),
+        // The solver returns its report, and the only callbacks are Python's.
+        ErrorKind::Backend | ErrorKind::NotConverged | ErrorKind::Callback => BackendError::new_err(message),
     }
 }
 

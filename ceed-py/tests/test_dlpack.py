@@ -28,6 +28,13 @@ def test_a_cpu_works_in_any_dlpack_array():
     assert_close(a @ Foreign(x), B)
 
 
+def test_a_column_passes_in_place_and_other_host_inputs_are_converted():
+    a, row = ceed.Matrix(A, resource="/cpu/self"), np.zeros((1, len(B)))
+    a.apply(Foreign(np.repeat(X, 2)[::2]), out=Foreign(row.T))
+    assert_close(row[0], B)
+    assert_close(a @ Foreign(np.ones(len(B), np.float32)), A @ np.ones(len(B)))
+
+
 def test_a_library_from_before_dlpack_1_is_asked_without_a_version():
     old = Foreign(X)
     old.__dlpack__ = lambda stream: X.__dlpack__(stream=stream)
@@ -37,8 +44,8 @@ def test_a_library_from_before_dlpack_1_is_asked_without_a_version():
 @pytest.mark.parametrize(
     ("b", "out", "words"),
     [
-        (Foreign(B.astype(np.float32)), None, "b holds float32"),
-        (Foreign(np.repeat(B, 2)[::2]), None, "b must be contiguous"),
+        (B, Foreign(B.astype(np.float32)), "out holds float32"),
+        (B, Foreign(np.repeat(B, 2)[::2]), "out must be contiguous"),
         (Foreign(B[1:]), None, r"b has shape \(143,\)"),
         (Foreign(B, (2, 1)), None, "b is on GPU 1"),
         (B, Foreign(np.frombuffer(B.tobytes())), "out is read-only"),

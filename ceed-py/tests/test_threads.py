@@ -1,9 +1,13 @@
 """The GIL, Ctrl-C, callbacks and forks."""
 
+import gc
 import multiprocessing
 import signal
+import subprocess
+import sys
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -73,3 +77,27 @@ def test_a_forked_child_does_not_wait_for_its_parents_threads():
     assert solve_on_two_threads()
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(solve_on_two_threads).get(timeout=30)
+
+
+def test_a_forked_child_frees_its_parents_context_quietly():
+    program = "import ceed, os; context = ceed.Context('/cpu/self:threads=2'); os.fork() and os.wait(); del context"
+    ended = subprocess.run([sys.executable, "-W", "ignore", "-c", program], capture_output=True, timeout=60)
+    assert (ended.returncode, ended.stderr) == (0, b"")
+
+
+def test_a_callback_that_knows_its_solver_is_collected():
+    class Model:
+        def __init__(self):
+            inverse = LinearOperator((9, 9), matvec=self.invert, dtype=float)
+            self.solver = ceed.Solver(ceed.Matrix(laplacian(3)), inverse)
+
+        def invert(self, r):
+            return r
+
+    model = Model()
+    gc.collect()
+    assert model.solver.solve(np.ones(9))[1].converged
+    watched = weakref.ref(model)
+    del model
+    gc.collect()
+    assert watched() is None

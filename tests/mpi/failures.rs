@@ -41,7 +41,7 @@ fn a_failure_at_any_point_of_a_solve_reaches_all_ranks() {
             let m = FnOperator::new(b.len(), |r, z| trip().and_then(|()| cpr.apply(r, z)));
             x.fill(0.0)?;
             match catch_unwind(AssertUnwindSafe(|| solver.solve(&faulty, &m, &b, &mut x))) {
-                Ok(Err(Error::OnRank { rank, cause })) => {
+                Ok(Err(Error::OnRank { rank, cause, .. })) => {
                     assert!(rank == culprit && cause.ends_with("the fuse blew"))
                 }
                 Ok(Err(Error::Other(_))) | Err(_) => assert_eq!(team.rank(), culprit),
@@ -72,7 +72,9 @@ fn a_singular_block_is_named_by_its_id_and_the_next_refresh_works() {
             let mut m = SpreadPreconditioner::analyse(&a, &recipe, overlap)?;
             for _ in 0..2 {
                 a.set_values(&broken)?;
-                assert_fails(m.refresh(&a), &format!("diagonal block {} ", id(50)));
+                let refusal = m.refresh(&a);
+                assert!(refusal.as_ref().is_err_and(|error| error.kind() == ceed::ErrorKind::Singular));
+                assert_fails(refusal, &format!("diagonal block {} ", id(50)));
                 assert_fails(m.apply(&b, &mut x), "refresh it first");
                 a.set_values(&local.values)?;
                 m.refresh(&a)?;
@@ -107,6 +109,13 @@ fn bad_descriptions_on_one_rank_are_refused_on_all() {
         );
         let mut a = local.matrix()?;
         assert_fails(a.set_values(&local.values[team.rank()..]), "the array of values");
+        assert_fails(a.apply(&local.partition.vector()?, &mut local.partition.vector()?), "refresh it first");
+        a.set_values(&local.values)?;
+        assert!(team.together(|| if is_last { Err(Error::Other("".into())) } else { Ok(()) }).is_err());
+        assert_fails(
+            std::thread::scope(|scope| scope.spawn(|| team.together(|| Ok(()))).join().unwrap()),
+            "not this one",
+        );
         assert_fails(SpreadPreconditioner::new(&a, &Recipe::default(), team.rank()), "the ranks differ");
         assert_fails(
             SpreadPreconditioner::new(&a, &Recipe { kind: PreconditionerKind::Jacobi, ..CPR }, 1),
@@ -129,6 +138,7 @@ fn bad_descriptions_on_one_rank_are_refused_on_all() {
             team.together(|| a.set_values(&local.values[team.rank()..]).or(Ok(()))),
             "the array of values",
         );
+        a.set_values(&local.values)?;
         Solver::cg().solve(&a, &Identity, &b, &mut x)?;
         assert_close(&local.whole(&x)?, &[1.0; 8], 1e-12);
         Ok(())

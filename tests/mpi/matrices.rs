@@ -122,7 +122,13 @@ fn a_null_space_is_that_of_the_whole() {
         let system = diffusion([5, 4, 6], 0.0);
         let (local, ones) = (Local::new(team, ceed, &system)?, vec![1.0; system.rhs.len()]);
         let (a, b, mut x) = (local.matrix()?, local.spread(&system.rhs)?, local.partition.vector()?);
-        let m = SpreadPreconditioner::new(&a, &recipe("jacobi"), 0)?;
+        // The rank without rows gives its multigrid no modes.
+        let modes = [local.spread(&ones)?];
+        let m = SpreadPreconditioner::new(
+            &a,
+            &Recipe { near_null_space: &modes[..x.len().min(1)], ..recipe("amg") },
+            0,
+        )?;
         Solver::cg().null_space(&[local.spread(&ones)?])?.solve(&a, &m, &b, &mut x)?;
         let x = local.whole(&x)?;
         assert_close(&product(&system, &x), &system.rhs, 1e-8);

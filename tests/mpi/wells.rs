@@ -75,6 +75,12 @@ fn cells_and_wells_come_out_as_they_do_whole_while_wells_are_shut() {
             assert!(report.iterations < 40.0, "{report}");
             wells.recover(&r_w, &x, &mut x_w)?;
             assert_close(&local.whole(&x)?, &cells.read()?, 1e-7);
+            let places = ids.iter().flat_map(|&id| ranges[id as usize].clone());
+            let bits = Vec::from_iter(
+                places.zip(x_w.to_vec()?).map(|(place, value)| [place as u64, value.to_bits()]),
+            );
+            let distinct = std::collections::BTreeSet::from_iter(team.all_lists(&bits)?.concat());
+            assert_eq!(distinct.len(), unknowns.len(), "the ranks of a well have the same bits");
             let unknowns = unknowns.to_vec()?;
             assert_close(
                 &x_w.read()?,
@@ -109,7 +115,9 @@ fn a_bad_well_is_named_on_all_ranks() {
             wells(own, if is_last { &[1.0, 0.0, 0.0, 1.0] } else { &[1.0] }, &[8]),
             "1 unknowns on rank 0, and 2 on rank 1",
         );
-        assert_eq!(wells(own, &[1.0], &[8])?.unknowns(), 1);
+        assert_fails(wells(own, &[1.0 + f64::from(is_last)], &[8]), "well 8 differ in its matrix D");
+        let (r_w, mut r) = (ceed.vector_from(&[f64::from(is_last)])?, local.partition.vector()?);
+        assert_fails(wells(own, &[1.0], &[8])?.reduce_rhs(&r_w, &mut r), "differ in its right-hand side");
         Ok(())
     });
 }

@@ -4,13 +4,25 @@ use ceed::{Ceed, Error, Result};
 use ceed_backend_cuda::{Cuda, Nvrtc};
 use rayon::prelude::*;
 
+use crate::harvest;
+
+fn compile(variants: Vec<harvest::Variant>) {
+    let nvrtc = Nvrtc::load(90).unwrap();
+    variants.par_iter().for_each(|variant| {
+        variant.compile(Nvrtc::DIALECT, |source| nvrtc.compile(source));
+    });
+}
+
 #[test]
 #[ignore = "needs NVRTC"]
 fn every_kernel_compiles_with_nvrtc() {
-    let nvrtc = Nvrtc::load(90).unwrap();
-    crate::harvest::variants(32).par_iter().for_each(|variant| {
-        variant.compile(Nvrtc::DIALECT, |source| nvrtc.compile(source));
-    });
+    compile(harvest::sample(32));
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn exhaustively_every_variant_compiles_with_nvrtc() {
+    compile(harvest::variants(32).iter().cloned().collect());
 }
 
 #[test]

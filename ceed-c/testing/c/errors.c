@@ -57,6 +57,8 @@ static void mismatched_handles_are_refused(void) {
     OK(ceedrs_vector_data(x, &data));
     OK(ceedrs_vector_borrow(context, data, 3, &overlapping));
     FAILS(ceedrs_solver_solve(solver, a, NULL, overlapping, x, NULL), ARGUMENT, "overlaps");
+    FAILS(ceedrs_vector_set(overlapping, data + 1, 3), ARGUMENT, "overlaps");
+    FAILS(ceedrs_vector_get(overlapping, data + 1, 3), ARGUMENT, "overlaps");
     OK(ceedrs_vector_destroy(overlapping));
     FAILS(ceedrs_wells_set(a, NULL, 0), ARGUMENT, "it is a matrix, but must be an operator with wells");
     FAILS(ceedrs_operator_apply_transposed(a, b, x), ARGUMENT, "a matrix has no transposed product");

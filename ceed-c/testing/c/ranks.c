@@ -43,7 +43,7 @@ int main(int argc, char **argv) {
     ceedrs_Solver *solver;
     ceedrs_Report report;
 
-    const ceedrs_Status refusal = rank == 1 ? CEEDRS_ERROR_ARGUMENT : CEEDRS_ERROR_OTHER_RANK;
+    const ceedrs_Status refusal = CEEDRS_ERROR_ARGUMENT;
     CHECK(ceedrs_mpi_system_create(comm, context, rank == 1 ? NULL : &part, &system) == refusal && !system);
     CHECK(strstr(ceedrs_last_error(), "`part` is null"));
     FAILS(ceedrs_mpi_system_create(MPI_Comm_c2f(MPI_COMM_NULL), context, &part, &system), ARGUMENT, "MPI_COMM_NULL");

@@ -1,5 +1,7 @@
 //! Turns the options into a preconditioner, and its errors into the command's.
 
+#[cfg(feature = "mpi")]
+use ceed::mpi::SpreadPreconditioner;
 use ceed::{
     AnyPreconditioner, Ceed, Error, LinearOperator, Matrix, Preconditioner, Recipe, RecipeOption, Vector,
 };
@@ -10,6 +12,8 @@ use crate::failure::Failure;
 
 /// Refuses an option that the chosen preconditioner would ignore, before any file is read.
 pub fn check(options: &Solve) -> Result<(), Failure> {
+    #[cfg(feature = "mpi")]
+    SpreadPreconditioner::<f64>::check_overlap(options.pc, options.overlap).map_err(Failure::usage)?;
     [
         (options.block_sizes.is_some(), "--block-sizes", RecipeOption::BlockSizes),
         (options.pressure_index.is_some(), "--pressure-index", RecipeOption::PressureIndex),

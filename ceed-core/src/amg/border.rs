@@ -59,11 +59,7 @@ impl<T: Scalar> Bordered<T> {
     pub fn lump(&mut self, pattern: &BlockPattern, values: &mut [T]) -> Result<()> {
         let mut sums = self.work.zeros_like()?;
         self.row_sums(&mut sums)?;
-        pattern
-            .diagonal()?
-            .iter()
-            .zip(sums.read()?.iter())
-            .for_each(|(&k, &sum)| values[k as usize] = values[k as usize] - sum);
+        pattern.diagonal()?.iter().zip(sums.read()?.iter()).for_each(|(&k, &sum)| values[k as usize] -= sum);
         Ok(())
     }
 

@@ -59,3 +59,9 @@ pub fn find_pressure<T: Scalar>(matrix: &Matrix<T>) -> Result<Option<usize>> {
     let plain = scores.iter().filter(|&&score| score < LOCAL).count() == size - 1;
     Ok(scores.iter().position(|&score| plain && score > ELLIPTIC))
 }
+
+/// The error where CPR needs a pressure, and none is [found](find_pressure) in blocks of this size.
+pub fn unclear_pressure(size: usize) -> Error {
+    let cause = "the values do not show which of a block's unknowns is the pressure";
+    Error::invalid("pressure index", format!("{cause}; give it, from 0 to {}", size - 1))
+}

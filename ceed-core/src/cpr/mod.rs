@@ -8,7 +8,7 @@ mod wells;
 
 use std::fmt;
 
-pub use decoupling::{Decoupling, find_pressure};
+pub use decoupling::{Decoupling, find_pressure, unclear_pressure};
 use parking_lot::Mutex;
 pub use stage::{Outside, PressureStage};
 pub use wells::WellPressure;

@@ -152,6 +152,11 @@ impl<T: Scalar> WellSet<T> {
         self.structure.wells.iter().map(|well| well.unknowns.clone())
     }
 
+    /// The values of each well's D, as they were given.
+    pub fn d_values(&self) -> impl Iterator<Item = &[T]> {
+        self.structure.wells.iter().map(|well| &self.d[well.d.clone()])
+    }
+
     /// The same wells in a reservoir of `cells` cells, among which `place(well, cell)` finds each perforated one.
     pub fn renumbered(&self, cells: usize, place: impl Fn(usize, usize) -> Result<usize>) -> Result<Self> {
         let mut set = self.clone();

@@ -74,7 +74,7 @@ def check_shape(name: str, array: Array, length: int) -> None:
 def _empty_like(array: Array, length: int) -> Array:
     """DLPack cannot allocate, so this knows how PyTorch and CuPy do, and takes NumPy for the rest."""
     if hasattr(array, "new_empty"):
-        return array.new_empty(length)
+        return array.new_empty(length).double()
     if (cupy := sys.modules.get("cupy")) and isinstance(array, cupy.ndarray):
         with array.device:
             return cupy.empty(length)
@@ -103,7 +103,12 @@ class Call:
         """A vector with the entries of `array`."""
         if passes_in_place(self._context, array):
             check_shape(name, array, length)
-            return self.borrow(name, array)
+            try:
+                return self.borrow(name, array)
+            except ArgumentError:
+                if self._context._dlpack_device != _CPU:
+                    raise
+                array = np.from_dlpack(array)  # On the host, NumPy can convert it.
         host = reals(name, array)
         check_shape(name, host, length)
         if self._context._dlpack_device == _CPU:

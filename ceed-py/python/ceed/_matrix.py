@@ -100,7 +100,7 @@ class Matrix(Operator):
     def set_values(self, values: Sparse | Array) -> None:
         """Takes a sparse matrix that is stored like the first, or an array in the order of its `data`.
 
-        For the formats without such an array, the order is that of `tocoo().data`.
+        That is for CSR, CSC, BSR and COO. For the other formats, the order is that of `tocoo().data`.
         """
         if sparse.issparse(values):
             given: Any = _entries(values, self.block_size)

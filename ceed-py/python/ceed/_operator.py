@@ -1,5 +1,6 @@
 """What operators and preconditioners share: products on any array, and SciPy's interface."""
 
+import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
@@ -84,11 +85,19 @@ def on_context(context: Context, a: LinearOperator) -> Operator:
     """Any SciPy `LinearOperator` as one of ours. A foreign one is called on host copies."""
     if isinstance(a, Operator):
         return a
+    return _Foreign(context, a)
 
-    def apply(x: bytearray) -> Array:
-        return reals("the operator's result", a.matvec(np.frombuffer(x)))
 
-    return Operator(context, _native.Operator.callback(context._native, (a.shape[0], a.shape[1]), apply))
+class _Foreign(Operator):
+    """Its native side holds the operator weakly, since the garbage collector cannot see a cycle through that."""
+
+    def __init__(self, context: Context, a: LinearOperator) -> None:
+        self._foreign, weak = a, weakref.proxy(a)
+
+        def apply(x: bytearray) -> Array:
+            return reals("the operator's result", weak.matvec(np.frombuffer(x)))
+
+        super().__init__(context, _native.Operator.callback(context._native, (a.shape[0], a.shape[1]), apply))
 
 
 def checked(user: str, a: object) -> Operator:

@@ -1,5 +1,6 @@
 """Krylov solves: once, or with a solver that is kept."""
 
+import math
 from collections.abc import Callable
 from typing import Any, Unpack
 
@@ -38,7 +39,8 @@ class Solver:
     ) -> None:
         checked("Solver", a)
         self.rtol, self.atol, self.max_iterations = rtol, atol, max_iterations
-        self._a, self._pc = a, None if pc is None else _as_preconditioner(a.context, pc)
+        self._a, self._inverse = a, None if pc is None else _as_inverse(a.context, pc)
+        self._pc = None if self._inverse is None else _as_preconditioner(self._inverse)
         self._spare: dict[tuple[str, int], _native.Vector] = {}
         with Call(a.context) as call:
             self._native = _native.Solver(
@@ -53,6 +55,9 @@ class Solver:
         Raises `NotConvergedError`, which has both, if the solve ends above its tolerance.
         """
         (rows, columns), limit = self._a.shape, count("max_iterations", self.max_iterations)
+        for name, tolerance in (("rtol", self.rtol), ("atol", self.atol)):
+            if not 0 <= tolerance < math.inf:  # Refused here, `out` keeps its values.
+                raise ArgumentError(f"{name} is {tolerance}, but must be finite and not negative")
         with Call(self._a.context, self._spare) as call:
             rhs, guess = call.input("b", b, rows), None if x0 is None else call.input("x0", x0, columns)
             out, x = call.output(out, columns, like=b)
@@ -65,14 +70,23 @@ class Solver:
         return out, report
 
 
-def _as_preconditioner(context: Context, pc: Any) -> _native.Preconditioner:
+def _as_preconditioner(inverse: Preconditioner | Operator) -> _native.Preconditioner:
+    if isinstance(inverse, Preconditioner):
+        return inverse._native
+    return _native.Preconditioner.from_operator(inverse._native)
+
+
+def _as_inverse(context: Context, pc: Any) -> Preconditioner | Operator:
     if isinstance(pc, Preconditioner):
-        return pc._native
+        return pc
     if isinstance(pc, str):
         raise ArgumentError(
             f"a solver needs ceed.Preconditioner(a, {pc!r}), which can be refreshed, not its name"
         )
-    return _native.Preconditioner.from_operator(on_context(context, aslinearoperator(pc))._native)
+    try:
+        return on_context(context, aslinearoperator(pc))
+    except TypeError:
+        raise ArgumentError(f"pc is a {type(pc).__name__}: wrap what applies M⁻¹ in a LinearOperator") from None
 
 
 def solve(
