@@ -345,9 +345,6 @@ typedef int32_t (*ceedrs_Monitor)(void *user, double iterations, double residual
 // The library has a defect. Destroy the handles that the call was given.
 #define CEEDRS_ERROR_INTERNAL 8
 
-// Another MPI rank failed. The message says which, and why.
-#define CEEDRS_ERROR_OTHER_RANK 9
-
 // Dense and row-major.
 #define CEEDRS_D_DENSE 0
 
@@ -458,7 +455,7 @@ ceedrs_Status ceedrs_matrix_create_from_triplets(const ceedrs_Context *context,
 // says otherwise, the ranks of a machine take its GPUs in turn and divide its threads.
 //
 // The `mpi_` functions are in a library that was installed with `--mpi`. All ranks call them together, and
-// an error on one is `ERROR_OTHER_RANK` on the others, unless it is a null system or communicator.
+// an error on one gives all the same status, unless it is a null system or communicator.
 ceedrs_Status ceedrs_mpi_context_create(int32_t comm, const char *resource, ceedrs_Context **context);
 
 // Makes a system without wells, and analyses its preconditioner. Refresh it before use.

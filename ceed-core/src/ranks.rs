@@ -1,8 +1,9 @@
-//! The hooks through which vectors, solvers and CPR reach the other processes that hold parts of a system.
+//! The hooks through which vectors, solvers, CPR and wells reach the other processes that hold parts of a system.
 
 use crate::Result;
 pub use crate::amg::Border;
 pub use crate::cpr::{Outside, PressureStage, unclear_pressure};
+pub use crate::wells::Eliminated;
 
 /// Processes that each hold a part of the same vectors. All of them make the same calls in the same order, and get
 /// the same bits back. `ceed::mpi` has this for MPI.

@@ -32,7 +32,7 @@ pub use partition::Partition;
 pub use preconditioner::SpreadPreconditioner;
 pub use split::{split_elements, split_rows};
 pub use team::Team;
-pub use wells::{SpreadWells, WithSpreadWells};
+pub use wells::SpreadWells;
 
 fn invalid(what: &'static str, cause: impl Into<String>) -> Error {
     Error::Invalid { what, cause: cause.into() }

@@ -7,8 +7,8 @@ use std::cell::RefCell;
 use std::fmt;
 use std::ops::Range;
 
-use ceed_core::ranks::any;
-use ceed_core::{Error, LinearOperator, Matrix, Result, Scalar, Vector, WellSet, Wells};
+use ceed_core::ranks::{Eliminated, any};
+use ceed_core::{Error, LinearOperator, Result, Scalar, Vector, WellSet, Wells, WithWells};
 
 use crate::directory::meet;
 use crate::halo::{Halo, Selection};
@@ -162,8 +162,8 @@ impl<T: Scalar> SpreadWells<T> {
     }
 
     /// The operator A − CᵀD⁻¹B, for a solver.
-    pub fn eliminated_from<'a>(&'a self, a: &'a dyn LinearOperator<T>) -> WithSpreadWells<'a, T> {
-        WithSpreadWells { a, wells: self }
+    pub fn eliminated_from<'a>(&'a self, a: &'a dyn LinearOperator<T>) -> WithWells<'a, T> {
+        WithWells::new(a, self)
     }
 
     /// y −= CᵀD⁻¹B x
@@ -214,30 +214,9 @@ impl<T: Scalar> SpreadWells<T> {
     }
 }
 
-/// A − CᵀD⁻¹B, from [`SpreadWells::eliminated_from`].
-#[derive(Clone, Copy)]
-pub struct WithSpreadWells<'a, T: Scalar = f64> {
-    a: &'a dyn LinearOperator<T>,
-    wells: &'a SpreadWells<T>,
-}
-
-impl<T: Scalar> LinearOperator<T> for WithSpreadWells<'_, T> {
-    fn shape(&self) -> (usize, usize) {
-        self.a.shape()
-    }
-
-    fn apply(&self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
-        self.a.apply(x, y)?;
-        self.wells.subtract(x, y)
-    }
-
-    fn matrix_part(&self) -> Option<&Matrix<T>> {
-        self.a.matrix_part()
-    }
-
-    fn add_rest(&self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
-        self.a.add_rest(x, y)?;
-        self.wells.subtract(x, y)
+impl<T: Scalar> Eliminated<T> for SpreadWells<T> {
+    fn subtract(&self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
+        self.subtract(x, y)
     }
 }
 

@@ -4,6 +4,7 @@
 //! sparse products for B and C, a restriction to the perforated cells, and [`inverse`] for D.
 
 mod coupling;
+mod eliminated;
 mod inverse;
 mod ordering;
 mod set;
@@ -13,6 +14,7 @@ use std::cell::{RefCell, RefMut};
 use std::fmt;
 
 pub(crate) use coupling::PressureCoupling;
+pub use eliminated::{Eliminated, WithWells};
 use inverse::{Inverse, Strategy};
 pub use set::{Perforations, WellMatrix, WellSet};
 use set::{Structure, Well};
@@ -122,7 +124,7 @@ impl<T: Scalar> Wells<T> {
             self.structure.cells * self.structure.cell_dim,
             a.shape().0,
         )?;
-        Ok(WithWells { a, wells: self })
+        Ok(WithWells::new(a, self))
     }
 
     /// y −= CᵀD⁻¹B x
@@ -225,37 +227,16 @@ impl<T: Scalar> Operators<T> {
     }
 }
 
-/// A − CᵀD⁻¹B, from [`Wells::eliminated_from`].
-#[derive(Clone, Copy)]
-pub struct WithWells<'a, T: Scalar = f64> {
-    a: &'a dyn LinearOperator<T>,
-    wells: &'a Wells<T>,
-}
-
-impl<T: Scalar> LinearOperator<T> for WithWells<'_, T> {
-    fn shape(&self) -> (usize, usize) {
-        self.a.shape()
-    }
-
-    fn apply(&self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
-        self.a.apply(x, y)?;
-        self.wells.subtract(x, y)
-    }
-
-    fn matrix_part(&self) -> Option<&Matrix<T>> {
-        self.a.matrix_part()
-    }
-
-    fn add_rest(&self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
-        self.a.add_rest(x, y)?;
-        self.wells.subtract(x, y)
+impl<T: Scalar> Eliminated<T> for Wells<T> {
+    fn subtract(&self, x: &Vector<T>, y: &mut Vector<T>) -> Result<()> {
+        self.subtract(x, y)
     }
 
     fn recordable(&self) -> Option<Stamp> {
-        let operators = self.wells.operators().ok()?;
+        let operators = self.operators().ok()?;
         let native = operators.b.recordable().and(operators.perforated.recordable()).is_some()
             && operators.inverse.is_recordable();
-        self.a.recordable().filter(|_| native).map(|a| a.and(operators.identity))
+        native.then_some(operators.identity)
     }
 }
 
