@@ -80,7 +80,9 @@ def test_a_forked_child_does_not_wait_for_its_parents_threads():
 
 
 def test_a_forked_child_frees_its_parents_context_quietly():
-    program = "import ceed, os; context = ceed.Context('/cpu/self:threads=2'); os.fork() and os.wait(); del context"
+    program = (
+        "import ceed, os; context = ceed.Context('/cpu/self:threads=2'); os.fork() and os.wait(); del context"
+    )
     ended = subprocess.run([sys.executable, "-W", "ignore", "-c", program], capture_output=True, timeout=60)
     assert (ended.returncode, ended.stderr) == (0, b"")
 

@@ -86,7 +86,9 @@ def _as_inverse(context: Context, pc: Any) -> Preconditioner | Operator:
     try:
         return on_context(context, aslinearoperator(pc))
     except TypeError:
-        raise ArgumentError(f"pc is a {type(pc).__name__}: wrap what applies M⁻¹ in a LinearOperator") from None
+        raise ArgumentError(
+            f"pc is a {type(pc).__name__}: wrap what applies M⁻¹ in a LinearOperator"
+        ) from None
 
 
 def solve(
