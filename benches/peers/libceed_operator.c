@@ -13,8 +13,7 @@ static void Destroy(Case *c) {
   *c = (Case){0};
 }
 
-static CeedElemRestriction ReadRestriction(Ceed ceed, CeedInt elements, CeedInt side, CeedInt components, CeedInt nodes) {
-  const CeedInt size = side * side * side;
+static CeedElemRestriction ReadRestriction(Ceed ceed, CeedInt elements, CeedInt size, CeedInt components, CeedInt nodes) {
   CeedElemRestriction restriction;
   CeedElemRestrictionCreate(ceed, elements, size, components, nodes, (CeedSize)components * nodes, CEED_MEM_HOST,
                             CEED_OWN_POINTER, ReadArray(sizeof(CeedInt), (size_t)elements * size), &restriction);
@@ -28,32 +27,46 @@ static CeedVector ReadVector(Ceed ceed, CeedSize length) {
   return vector;
 }
 
+/* A tetrahedron's tables come from the input; a hexahedron's are libCEED's own. */
+static CeedBasis MakeBasis(Ceed ceed, int is_simplex, CeedInt components, CeedInt size, CeedInt points, CeedQuadMode rule) {
+  CeedBasis basis;
+  if (!is_simplex) {
+    CeedBasisCreateTensorH1Lagrange(ceed, 3, components, lround(cbrt(size)), lround(cbrt(points)), rule, &basis);
+    return basis;
+  }
+  CeedScalar *tables = ReadArray(sizeof *tables, (4 * size + 1) * points), *places = calloc(3 * points, sizeof *places);
+  CeedBasisCreateH1(ceed, CEED_TOPOLOGY_TET, components, size, points, tables, tables + size * points, places,
+                    tables + 4 * size * points, &basis);
+  free(tables);
+  free(places);
+  return basis;
+}
+
 /* Replaces the case, and gives the largest difference from the expected result, over that result's largest entry. */
 static double Load(Ceed ceed, Case *c) {
-  CeedInt *sizes = ReadArray(sizeof *sizes, 7);
-  const CeedInt problem = sizes[0], elements = sizes[1], side = sizes[2], points = sizes[3], nodes = sizes[4];
-  const CeedInt mesh_side = sizes[5], mesh_nodes = sizes[6];
-  const int is_mass = problem <= 2, components = problem % 2 ? 1 : 3, kept = is_mass ? 1 : 6, cube = points * points * points;
+  CeedInt *sizes = ReadArray(sizeof *sizes, 8);
+  const CeedInt problem = sizes[0], elements = sizes[1], size = sizes[2], points = sizes[3], nodes = sizes[4];
+  const CeedInt mesh_size = sizes[5], mesh_nodes = sizes[6], is_simplex = sizes[7];
+  const int is_mass = problem <= 2, components = problem % 2 ? 1 : 3, kept = is_mass ? 1 : 6;
   const CeedQuadMode rule = problem >= 5 ? CEED_GAUSS_LOBATTO : CEED_GAUSS;
   const char *functions[2][2] = {{"Poisson3DApply", "Vector3Poisson3DApply"}, {"MassApply", "Vector3MassApply"}};
   const CeedSize length = (CeedSize)components * nodes;
   CeedElemRestriction at_points;
-  CeedBasis basis, mesh_basis;
   CeedQFunction build, apply;
   CeedOperator setup;
   CeedVector data;
 
   free(sizes);
   Destroy(c);
-  CeedElemRestriction restriction = ReadRestriction(ceed, elements, side, components, nodes);
-  CeedElemRestriction mesh = ReadRestriction(ceed, elements, mesh_side, 3, mesh_nodes);
+  CeedElemRestriction restriction = ReadRestriction(ceed, elements, size, components, nodes);
+  CeedElemRestriction mesh = ReadRestriction(ceed, elements, mesh_size, 3, mesh_nodes);
   CeedVector x = ReadVector(ceed, 3 * (CeedSize)mesh_nodes);
   c->u = ReadVector(ceed, length);
   CeedScalar *expected = ReadArray(sizeof *expected, length);
 
-  CeedBasisCreateTensorH1Lagrange(ceed, 3, components, side, points, rule, &basis);
-  CeedBasisCreateTensorH1Lagrange(ceed, 3, 3, mesh_side, points, rule, &mesh_basis);
-  CeedElemRestrictionCreateStrided(ceed, elements, cube, kept, (CeedSize)elements * cube * kept, CEED_STRIDES_BACKEND, &at_points);
+  CeedBasis basis = MakeBasis(ceed, is_simplex, components, size, points, rule);
+  CeedBasis mesh_basis = MakeBasis(ceed, is_simplex, 3, mesh_size, points, rule);
+  CeedElemRestrictionCreateStrided(ceed, elements, points, kept, (CeedSize)elements * points * kept, CEED_STRIDES_BACKEND, &at_points);
   CeedElemRestrictionCreateVector(at_points, &data, NULL);
   CeedQFunctionCreateInteriorByName(ceed, is_mass ? "Mass3DBuild" : "Poisson3DBuild", &build);
   CeedOperatorCreate(ceed, build, NULL, NULL, &setup);

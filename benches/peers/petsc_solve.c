@@ -1,9 +1,10 @@
-/* The CPU peer of `ceed-bench solve`: SEQBAIJ, right-preconditioned BiCGStab and ILU(0).
+/* The CPU peer of `ceed-bench solve`: SEQBAIJ (SEQAIJ for scalars), right-preconditioned BiCGStab and ILU(0).
  * PETSc's own options choose another solver, and -hypre a scalar matrix in hypre's format, so that its
  * set-up need not convert it. src/solve/protocol.rs describes what it reads and answers. */
 #include <petsc/private/petscimpl.h>
 #include <petscksp.h>
 #include <string.h>
+#include <unistd.h>
 
 #if defined(PETSC_USE_64BIT_INDICES) || defined(PETSC_USE_COMPLEX) || !defined(PETSC_USE_REAL_DOUBLE)
 #error "this peer needs a PETSc with 32-bit indices and real, double-precision scalars"
@@ -53,6 +54,7 @@ static PetscErrorCode ReadSystem(System *system) {
     PetscCall(MatConvert(system->a, MATSEQAIJ, MAT_INPLACE_MATRIX, &system->a));
     PetscCall(MatConvert(system->a, MATHYPRE, MAT_INITIAL_MATRIX, &system->for_pc));
   } else {
+    if (size == 1) PetscCall(MatConvert(system->a, MATSEQAIJ, MAT_INPLACE_MATRIX, &system->a));
     PetscCall(PetscObjectReference((PetscObject)(system->for_pc = system->a)));
   }
 
@@ -159,7 +161,10 @@ int main(int argc, char **argv) {
 
   PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
   PetscCall(ReadSystem(&system));
+  /* BoomerAMG takes many minutes over long rows. */
+  alarm(20);
   PetscCall(SetUp(&system, &system.ksp));
+  alarm(0);
   printf("PETSc %d.%d\n", PETSC_VERSION_MAJOR, PETSC_VERSION_MINOR);
   while (fflush(stdout) == 0 && scanf("%15s %d", operation, &calls) == 2)
     PetscCall(Answer(&system, operation, calls));

@@ -1,6 +1,7 @@
 //! Runs a peer as a process of its own, so that its crash or its broken GPU context costs us nothing.
 
 use std::fmt::Debug;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
@@ -62,7 +63,7 @@ pub fn libceed(
     let tree = std::path::absolute(tree)?;
     let (include, lib) = (format!("-I{}/include", tree.display()), format!("-L{}/lib", tree.display()));
     let source = [include_str!("../peers/libceed.h"), source].concat();
-    let program = compile("cc", &source, &[&include, &lib, "-lceed", "-ldl"], folder)?;
+    let program = compile("cc", &source, &[&include, &lib, "-lceed", "-ldl", "-lm"], folder)?;
 
     let options = device.map(|device| format!(":device_id={device}")).unwrap_or_default();
     let start = |resource: &&str| {
@@ -112,9 +113,21 @@ pub fn ceres(source: &str, folder: &Path) -> Result<Command> {
     Ok(command)
 }
 
-/// Compiles `source` in `folder`. The program looks for its libraries where the linker's `flags` do.
+/// The command that runs Python `source` on one thread, with the `python3` on the path.
+pub fn python(source: &str) -> Command {
+    let mut command = Command::new("python3");
+    command.args(["-c", source]).env("OMP_NUM_THREADS", "1").env("OPENBLAS_NUM_THREADS", "1");
+    command
+}
+
+/// Compiles `source` in `folder`, once. The program looks for its libraries where the linker's `flags` do.
 pub fn compile(compiler: &str, source: &str, flags: &[&str], folder: &Path) -> Result<PathBuf> {
-    let (file, program) = (folder.join("peer.c"), folder.join("peer"));
+    let program =
+        folder.join(format!("peer-{:x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(source)));
+    if program.exists() {
+        return Ok(program);
+    }
+    let file = program.with_extension("c");
     std::fs::write(&file, source)?;
     std::fs::write(folder.join("peer.h"), include_str!("../peers/peer.h"))?;
     let folders = flags.iter().filter_map(|flag| flag.strip_prefix("-L"));

@@ -12,6 +12,7 @@ use bytemuck::{bytes_of, cast_slice};
 use ceed::mpi::{SpreadPreconditioner, Team, rsmpi, split_rows};
 use ceed::{Recipe, Solver};
 
+use crate::machine::Settings;
 use crate::system::System;
 use crate::table::{Table, Target, duration, times};
 use crate::{peer, timing};
@@ -28,24 +29,18 @@ pub struct Options {
     /// The number of ranks
     #[arg(long, default_value = "2", value_name = "N")]
     ranks: NonZeroUsize,
-    /// The backend of each rank
-    #[arg(long, default_value = "/cpu/self:threads=1", value_name = "R")]
-    resource: String,
     /// The relative tolerance
     #[arg(long, default_value = "1e-8", value_name = "X")]
     rtol: f64,
-    /// The timed rounds behind each median
-    #[arg(long, default_value = "5", value_name = "N")]
-    repeat: NonZeroUsize,
     /// Be one of our ranks
     #[arg(long, hide = true)]
     as_rank: bool,
 }
 
 /// Prints a row for each side.
-pub fn run(options: &Options) -> Result<()> {
+pub fn run(settings: &Settings, options: &Options) -> Result<()> {
     if options.as_rank {
-        return be_a_rank(options);
+        return be_a_rank(settings, options);
     }
     let folder = tempfile::tempdir()?;
     write_parts(&System::load(&options.system, None)?, options, folder.path())?;
@@ -57,7 +52,7 @@ pub fn run(options: &Options) -> Result<()> {
     sides[1].env("OMP_NUM_THREADS", "1").env("OPENBLAS_NUM_THREADS", "1");
 
     let mut outcomes = [[0.0; 2]; 2];
-    let medians = timing::interleaved(2, options.repeat.get(), false, |side, _| {
+    let medians = timing::interleaved(2, settings.repeat.get(), false, |side, _| {
         let numbers = peer::output(&mut sides[side])?
             .split_whitespace()
             .map(str::parse)
@@ -124,10 +119,10 @@ fn write_parts(system: &System, options: &Options, folder: &Path) -> Result<()> 
 }
 
 /// Prints what the peer does.
-fn be_a_rank(options: &Options) -> Result<()> {
+fn be_a_rank(settings: &Settings, options: &Options) -> Result<()> {
     let universe = rsmpi::initialize().context("MPI has been started already")?;
     let team = Team::new(&universe.world())?;
-    let ceed = team.open(&options.resource)?;
+    let ceed = team.open(&settings.resource)?;
     let load = || System::load(&options.system, None).map_err(|error| ceed::Error::Other(error.into()));
     let system = team.together(|| (team.rank() == 0).then(load).transpose())?;
     let (a, _) =

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use anyhow::{Result, bail};
-use ceed::{Error, LinearOperator, Preconditioner, Solver, Vector};
+use ceed::{Ceed, Error, LinearOperator, Preconditioner, Scalar, Solver, Vector};
 
 /// A batch of short calls lasts about this long, so that the wait at its end does not count.
 const BATCH_SECONDS: f64 = 0.02;
@@ -22,6 +22,12 @@ pub fn per_call<E>(
     }
     wait()?;
     Ok(start.elapsed().as_secs_f64() / calls as f64)
+}
+
+/// The seconds of one call, without freeing what it makes.
+pub fn making<T>(ceed: &Ceed, make: impl Fn() -> ceed::Result<T>) -> Result<f64> {
+    let mut made = Vec::new();
+    Ok(per_call(1, || ceed.synchronize(), || make().map(|object| made.push(object)))?)
 }
 
 /// The median seconds per call of each of `contenders`, which take turns so that noise hits all
@@ -58,16 +64,16 @@ pub fn alone(rounds: usize, mut time: impl FnMut(usize) -> Result<f64>) -> Resul
 }
 
 /// The seconds of a solve from x = 0 that runs for exactly `iterations`.
-pub fn forced_solve(
-    solver: &mut Solver,
+pub fn forced_solve<T: Scalar>(
+    solver: &mut Solver<T>,
     iterations: usize,
-    (a, preconditioner): (&dyn LinearOperator, &dyn Preconditioner),
-    b: &Vector,
-    x: &mut Vector,
+    (a, preconditioner): (&dyn LinearOperator<T>, &dyn Preconditioner<T>),
+    b: &Vector<T>,
+    x: &mut Vector<T>,
 ) -> Result<f64> {
     solver.set_rtol(0.0);
     solver.set_max_iterations(iterations);
-    x.fill(0.0)?;
+    x.fill(T::narrow(0.0))?;
     let solve = || match solver.solve(a, preconditioner, b, x) {
         Err(Error::NotConverged(report)) if report.iterations == iterations as f64 => Ok(()),
         Ok(report) => bail!("the solve needs fewer than {iterations} iterations: {report}"),

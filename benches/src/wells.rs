@@ -1,7 +1,5 @@
 //! The benchmark of wells: what eliminating them adds to a solve on the same matrix.
 
-use std::num::NonZeroUsize;
-
 use anyhow::Result;
 use ceed::io::reservoir::{BlockSystem, Reservoir};
 use ceed::{BlockPattern, Ilu0, LinearOperator, Solver, WellSet};
@@ -18,9 +16,6 @@ const SEGMENTS: usize = 100;
 /// The arguments of `ceed-bench wells`.
 #[derive(clap::Args)]
 pub struct Options {
-    /// The backend. A CPU one without a `threads` option is timed on one thread
-    #[arg(long, default_value = "auto", value_name = "R")]
-    resource: String,
     /// The cells of the generated reservoir
     #[arg(long, default_value = "60x220x85", value_name = "NXxNYxNZ")]
     grid: Reservoir,
@@ -30,15 +25,11 @@ pub struct Options {
     /// The multisegment wells, of 100 segments each
     #[arg(long, default_value = "50", value_name = "N")]
     multisegment: usize,
-    /// The timed rounds behind each median
-    #[arg(long, default_value = "5", value_name = "N")]
-    repeat: NonZeroUsize,
 }
 
 /// Times the solve with and without the wells' operator, then the wells alone, and prints the table.
-pub fn run(options: &Options) -> Result<()> {
-    let (&Options { grid, standard, multisegment, .. }, rounds) = (options, options.repeat.get());
-    let machine = Machine::open(&options.resource, rounds)?;
+pub fn run(machine: &Machine, options: &Options) -> Result<()> {
+    let (&Options { grid, standard, multisegment }, rounds) = (options, machine.rounds());
     let system =
         grid.standard_wells(standard, PERFORATIONS).multisegment_wells(multisegment, SEGMENTS).generate()?;
     let (ceed, pattern) = (&machine.ceed, BlockPattern::new(3, &system.row_offsets, &system.columns)?);
@@ -84,6 +75,7 @@ pub fn run(options: &Options) -> Result<()> {
         ("replace, new values", new_values, None),
         ("replace, a well shut or opened", new_structure, None),
     ] {
+        machine.note(label, seconds, None, None);
         let ratio = format!("{:.3}", seconds / iteration[0]);
         table.push(vec![label.into(), duration(seconds), ratio, verdict.unwrap_or_default()]);
     }

@@ -32,7 +32,9 @@ macro_rules! table {
 
 /// Every case, group by group.
 pub fn cases() -> &'static [Case] {
-    crate::with_cases!([table])
+    // As a constant, every crate that calls this would compile all cases again.
+    static CASES: &[Case] = crate::with_cases!([table]);
+    CASES
 }
 
 /// Runs the case of this group and name.

@@ -67,8 +67,8 @@ impl System {
         self.pattern.block_rows()
     }
 
-    /// The bytes of the blocks, or of their inverses.
-    pub fn block_bytes(&self) -> usize {
-        self.sizes.iter().map(|size| size * size * size_of::<f64>()).sum()
+    /// The values of the blocks, or of their inverses.
+    pub fn block_values(&self) -> usize {
+        self.sizes.iter().map(|size| size * size).sum()
     }
 }

@@ -1,14 +1,12 @@
 //! The benchmark of the conversion from cells to CRS.
 
-use std::num::NonZeroUsize;
-
 use anyhow::{Context, Result};
-use ceed::{Ceed, Crs};
+use ceed::Crs;
 
 use super::{Ceres, Jacobian};
 use crate::machine::Machine;
 use crate::table::{Table, Target, cell, duration, percent, rate, times};
-use crate::timing::{alone, interleaved, per_call};
+use crate::timing::{alone, interleaved, making, per_call};
 use crate::{floor, probe};
 
 /// The arguments of `ceed-bench crs`.
@@ -16,38 +14,22 @@ use crate::{floor, probe};
 pub struct Options {
     /// A BAL file, or scene:CAMERASxOBSERVATIONS [default: scene:1000x5250000; on a CPU, scene:200x500000]
     problem: Option<String>,
-    /// The backend. A CPU one without a `threads` option is timed on one thread
-    #[arg(long, default_value = "auto", value_name = "R")]
-    resource: String,
-    /// The timed rounds behind each median
-    #[arg(long, default_value = "3", value_name = "N")]
-    repeat: NonZeroUsize,
-    /// Time only ceed
-    #[arg(long)]
-    no_peer: bool,
 }
 
 /// Times the structure and the refreshes, and prints their tables.
-pub fn run(options: &Options) -> Result<()> {
-    let rounds = options.repeat.get();
-    let machine = Machine::open(&options.resource, rounds)?;
+pub fn run(machine: &Machine, options: &Options) -> Result<()> {
+    let rounds = machine.rounds();
     let default = if machine.device.is_some() { "scene:1000x5250000" } else { "scene:200x500000" };
     let jacobian = Jacobian::load(options.problem.as_deref().unwrap_or(default))?;
-    let mut peer = if options.no_peer { None } else { jacobian.peer() };
-    print!("{}", structure(&machine, &jacobian, peer.as_mut(), rounds)?);
+    let mut peer = machine.peer(|| jacobian.peer(machine.folder()));
+    print!("{}", structure(machine, &jacobian, peer.as_mut(), rounds)?);
     if peer.is_some() {
         println!("  Ceres' time is that of Problem::Evaluate with a CRS Jacobian less that without one.");
         println!("  It is an upper bound on Ceres' internal conversion, which has no public interface.");
     }
     println!();
-    print!("{}", refreshes(&machine, &jacobian, peer, rounds)?);
+    print!("{}", refreshes(machine, &jacobian, peer, rounds)?);
     Ok(())
-}
-
-/// The seconds of one call, without freeing what it makes.
-fn making<T>(ceed: &Ceed, make: impl Fn() -> ceed::Result<T>) -> Result<f64> {
-    let mut made = Vec::new();
-    Ok(per_call(1, || ceed.synchronize(), || make().map(|object| made.push(object)))?)
 }
 
 fn structure(
@@ -70,14 +52,15 @@ fn structure(
 
     let mut table = Table::default();
     table.push(["structure", "time", "ns an entry", "speed-up", "target"].map(String::from).into());
+    let per_entry = |seconds: f64| format!("{:.3}", 1e9 * seconds / jacobian.values.len() as f64);
     let mut push = |label: &str, seconds: f64, compared: bool| {
         let speedup = theirs.as_ref().filter(|_| compared).map(|(_, theirs)| theirs / seconds);
         let verdict = (compared && machine.device.is_some()).then(|| Target::Speedup(5.0).judge(speedup));
-        let per_entry = format!("{:.3}", 1e9 * seconds / jacobian.values.len() as f64);
+        machine.note(label, seconds, Some("Ceres").zip(speedup.map(|ratio| ratio * seconds)), None);
         table.push(vec![
             label.into(),
             duration(seconds),
-            per_entry,
+            per_entry(seconds),
             cell(speedup, times),
             verdict.unwrap_or_default(),
         ]);
@@ -85,7 +68,9 @@ fn structure(
     push("CellPattern::new", medians[0], false);
     push("that and one matrix", medians[1], true);
     push("that and E and F", medians[2], true);
-    theirs.iter().for_each(|(name, seconds)| push(name, *seconds, false));
+    if let Some((name, seconds)) = theirs {
+        table.push(vec![name, duration(seconds), per_entry(seconds)]);
+    }
     Ok(table)
 }
 
@@ -112,6 +97,8 @@ fn refreshes(machine: &Machine, jacobian: &Jacobian, peer: Option<Ceres>, rounds
             let seconds =
                 alone(rounds, |calls| Ok(per_call(calls, || ceed.synchronize(), || set_values(values))?))?;
             let of_floor = bytes / seconds / raw.unwrap_or(machine.copy_rate / 2.0);
+            let as_copied = (of_floor * seconds * machine.copy_rate) as usize;
+            machine.note(&format!("{label}, from {source}"), seconds, None, Some(as_copied));
             let verdict =
                 (raw.is_some() && bytes >= 1e9).then(|| Target::Fraction(least).judge(Some(of_floor)));
             let figures =

@@ -7,6 +7,8 @@
 pub mod crs;
 pub mod schur;
 
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 use bytemuck::{bytes_of, cast_slice};
 use ceed::io::bal::{self, Cells};
@@ -66,21 +68,16 @@ impl Jacobian {
         })
     }
 
-    /// Starts the peer and hands it the Jacobian, or says why there is none.
-    fn peer(&self) -> Option<Ceres> {
-        let start = || -> Result<Ceres> {
-            let folder = tempfile::tempdir()?;
-            let mut process =
-                Process::start(&mut peer::ceres(include_str!("../../peers/ceres.cc"), folder.path())?)?;
-            let counts = [self.points, self.cameras, self.observations()].map(|count| count as u32);
-            let name = process.ask(&[
-                bytes_of(&counts),
-                cast_slice(&self.cells.cell_columns),
-                cast_slice(&self.residuals),
-                cast_slice(&self.values),
-            ])?;
-            Ok(Ceres { name, process })
-        };
-        start().inspect_err(|error| println!("no peer: {error:#}")).ok()
+    /// Starts the peer and hands it the Jacobian.
+    fn peer(&self, folder: &Path) -> Result<Ceres> {
+        let mut process = Process::start(&mut peer::ceres(include_str!("../../peers/ceres.cc"), folder)?)?;
+        let counts = [self.points, self.cameras, self.observations()].map(|count| count as u32);
+        let name = process.ask(&[
+            bytes_of(&counts),
+            cast_slice(&self.cells.cell_columns),
+            cast_slice(&self.residuals),
+            cast_slice(&self.values),
+        ])?;
+        Ok(Ceres { name, process })
     }
 }

@@ -1,18 +1,15 @@
 //! First set-up plus CG with AMG, beside hypre's BoomerAMG on one CPU thread.
 
-use std::num::NonZeroUsize;
-
 use anyhow::{Context, Result};
-use ceed::{Amg, BlockJacobi, Ilu0, Preconditioner, Solver};
+use ceed::{Amg, BlockJacobi, Ilu0, Preconditioner, Scalar, Solver};
 
 use super::{Problem, timed};
 use crate::machine::Machine;
 use crate::solve::{self, Contender, Operation, Peer};
-use crate::system::System;
+use crate::system::{self, System};
 use crate::table::{Table, Target, cell, duration, times};
 use crate::timing::{alone, interleaved};
 
-const RTOL: f64 = 1e-8;
 /// With its defaults, BoomerAMG is slower than Jacobi on these problems.
 const BOOMER_AMG: &str = "-hypre -ksp_type cg -ksp_pc_side left -pc_type hypre -pc_hypre_boomeramg_coarsen_type HMIS \
     -pc_hypre_boomeramg_interp_type ext+i -pc_hypre_boomeramg_P_max 4 -pc_hypre_boomeramg_agg_nl 1 \
@@ -22,30 +19,19 @@ const BOOMER_AMG: &str = "-hypre -ksp_type cg -ksp_pc_side left -pc_type hypre -
 /// The arguments of `ceed-bench amg`.
 #[derive(clap::Args)]
 pub struct Options {
-    /// A symmetric definite matrix file, or poisson:N for N³ points, or poisson:N:KX,KY,KZ with conductivities
-    #[arg(required = true, value_name = "SYSTEM")]
+    #[arg(required = true, value_name = "SYSTEM", help = system::HELP)]
     systems: Vec<String>,
-    /// The backend. A CPU one without a `threads` option is timed on one thread
-    #[arg(long, default_value = "auto", value_name = "R")]
-    resource: String,
-    /// The timed rounds behind each median
-    #[arg(long, default_value = "3", value_name = "N")]
-    repeat: NonZeroUsize,
-    /// Time only ceed
-    #[arg(long)]
-    no_peer: bool,
     /// Also time CG with Jacobi and with ILU(0)
     #[arg(long)]
     one_level: bool,
 }
 
 /// Prints one table for all systems.
-pub fn run(options: &Options) -> Result<()> {
-    let (folder, rounds) = (tempfile::tempdir()?, options.repeat.get());
-    let machine = Machine::open(&options.resource, rounds)?;
-    let (ceed, wanted) = (&machine.ceed, !options.no_peer && machine.is_serial());
-    let mut command = wanted.then(|| solve::peer_command(&machine, folder.path())).flatten();
-    command.iter_mut().for_each(|command| _ = command.args(BOOMER_AMG.split_whitespace()));
+pub fn run<T: Scalar>(machine: &Machine, options: &Options) -> Result<()> {
+    let (ceed, rounds, rtol) = (&machine.ceed, machine.rounds(), T::DEFAULT_RTOL);
+    let peer = |system: &System| {
+        Peer::start(solve::peer_command(machine)?.args(BOOMER_AMG.split_whitespace()), system, rtol)
+    };
 
     let mut table = Table::default();
     let heads =
@@ -53,10 +39,10 @@ pub fn run(options: &Options) -> Result<()> {
     table.push(heads.map(String::from).into());
     for source in &options.systems {
         let system = System::load(source, None)?;
-        let mut problem = Problem::new(ceed, &system, Solver::cg().rtol(RTOL))?;
-        let mut peer = command.as_mut().map(|command| Peer::start(command, &system, RTOL)).transpose()?;
+        let mut problem = Problem::<T>::new(ceed, &system, Solver::cg().rtol(rtol))?;
+        let mut peer = machine.is_serial().then(|| machine.peer(|| peer(&system))).flatten();
         for name in ["AMG", "Jacobi", "ILU(0)"].into_iter().take(if options.one_level { 3 } else { 1 }) {
-            let (mut made, mut peer) = (None::<Box<dyn Preconditioner>>, peer.take());
+            let (mut made, mut peer) = (None::<Box<dyn Preconditioner<T>>>, peer.take());
             let seconds = interleaved(2 + 2 * peer.iter().len(), rounds, false, |k, _| match k {
                 0 => {
                     made = None;
@@ -77,6 +63,20 @@ pub fn run(options: &Options) -> Result<()> {
             let refresh = alone(rounds, |_| timed(ceed, || made.refresh(&problem.a)))?;
 
             let speedup = peer.as_ref().map(|_| (seconds[2] + seconds[3]) / (seconds[0] + seconds[1]));
+            let theirs = peer.as_ref().map(|_| ("BoomerAMG", seconds[2] + seconds[3]));
+            machine.note(
+                &format!("{name} set-up + solve to {rtol:e}"),
+                seconds[0] + seconds[1],
+                theirs,
+                None,
+            );
+            machine.note(&format!("{name} set-up"), seconds[0], None, None);
+            machine.note(
+                &format!("{name} refresh"),
+                refresh,
+                None,
+                Some(size_of::<T>() * system.values.len()),
+            );
             let judged = speedup
                 .filter(|_| source.starts_with("poisson:"))
                 .map(|_| Target::Speedup(2.0).judge(speedup));

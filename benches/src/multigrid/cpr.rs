@@ -1,15 +1,14 @@
 //! Refresh plus solve with CPR and with ILU(0), in both orders, beside the peer's ILU(0).
 
-use std::num::NonZeroUsize;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use ceed::{Ceed, Cpr, Ilu0, Preconditioner, RowOrder, Solver};
+use ceed::{Ceed, Cpr, Ilu0, Preconditioner, RowOrder, Scalar, Solver};
 
 use super::{Problem, timed};
 use crate::machine::Machine;
 use crate::solve::{self, Contender, Operation, Peer};
-use crate::system::System;
+use crate::system::{System, narrowed};
 use crate::table::{Table, Target, cell, duration, times};
 use crate::timing::{alone, interleaved};
 
@@ -19,52 +18,42 @@ pub struct Options {
     /// A reservoir matrix file (b is the `_rhs` file beside it), or reservoir:60x220x85
     #[arg(required = true, value_name = "SYSTEM")]
     systems: Vec<String>,
-    /// The backend. A CPU one without a `threads` option is timed on one thread
-    #[arg(long, default_value = "auto", value_name = "R")]
-    resource: String,
-    /// The relative tolerances
+    /// The relative tolerances; --f32 leaves out those that it cannot reach
     #[arg(long, default_value = "1e-2,1e-8", value_delimiter = ',', value_name = "X,..")]
     rtol: Vec<f64>,
-    /// The timed rounds behind each median
-    #[arg(long, default_value = "5", value_name = "N")]
-    repeat: NonZeroUsize,
-    /// Time only ceed
-    #[arg(long)]
-    no_peer: bool,
 }
 
-struct Entry {
+struct Entry<T: Scalar> {
     name: &'static str,
-    problem: Problem,
-    preconditioner: Box<dyn Preconditioner>,
+    problem: Problem<T>,
+    preconditioner: Box<dyn Preconditioner<T>>,
     first_set_up: f64,
 }
 
 /// Prints a table for each system and tolerance.
-pub fn run(options: &Options) -> Result<()> {
-    let (folder, rounds) = (tempfile::tempdir()?, options.repeat.get());
-    let machine = Machine::open(&options.resource, rounds)?;
-    let mut peer = (!options.no_peer).then(|| solve::peer_command(&machine, folder.path())).flatten();
+pub fn run<T: Scalar>(machine: &Machine, options: &Options) -> Result<()> {
+    let (mut peer, rounds) = (machine.peer(|| solve::peer_command(machine)), machine.rounds());
     for source in &options.systems {
         let system = System::load(source, None)?;
-        let mut entries = entries(&machine.ceed, &system)?;
+        let mut entries = entries::<T>(&machine.ceed, &system)?;
+        machine.note("CPR set-up", entries[0].first_set_up, None, None);
         let mut values = machine.ceed.pinned_buffer(system.values.len())?;
-        values.copy_from_slice(&system.values);
+        values.copy_from_slice(&narrowed(&system.values));
         let upload = alone(rounds, |_| timed(&machine.ceed, || entries[0].problem.a.set_values(&values)))?;
-        for &rtol in &options.rtol {
+        for &rtol in options.rtol.iter().filter(|&&rtol| size_of::<T>() == 8 || rtol >= T::DEFAULT_RTOL) {
             println!("\n{} to {rtol:e}; new values from the host take {}", system.name, duration(upload));
-            print!("{}", race(&machine, &system, &mut entries, peer.as_mut(), [rtol, upload], rounds)?);
+            print!("{}", race(machine, &system, &mut entries, peer.as_mut(), [rtol, upload], rounds)?);
         }
     }
     Ok(())
 }
 
 /// CPR with its defaults comes first, and natural ILU(0) last.
-fn entries(ceed: &Ceed, system: &System) -> Result<Vec<Entry>> {
+fn entries<T: Scalar>(ceed: &Ceed, system: &System) -> Result<Vec<Entry<T>>> {
     let entry = |name, cpr: bool, order| -> Result<_> {
         let problem = Problem::new(ceed, system, Solver::bicgstab())?;
         let pressure = ceed::find_pressure(&problem.a)?.context("its pressure unknown is not plain")?;
-        let mut made = None::<Box<dyn Preconditioner>>;
+        let mut made = None::<Box<dyn Preconditioner<T>>>;
         let mut set_up = || {
             made.insert(match cpr {
                 true => Box::new(Cpr::analyse_in_order(ceed, &system.pattern, pressure, order)?),
@@ -84,10 +73,10 @@ fn entries(ceed: &Ceed, system: &System) -> Result<Vec<Entry>> {
     ])
 }
 
-fn race(
+fn race<T: Scalar>(
     machine: &Machine,
     system: &System,
-    entries: &mut [Entry],
+    entries: &mut [Entry<T>],
     peer: Option<&mut Command>,
     [rtol, upload]: [f64; 2],
     rounds: usize,
@@ -120,6 +109,8 @@ fn race(
         rows.push((&peer.name, iterations.to_string(), None));
     }
     let theirs = stages.get(entries.len()).map(|[refresh, solve]| refresh + solve);
+    let named = peer.as_ref().map(|peer| &*peer.name).zip(theirs);
+    machine.note(&format!("CPR refresh + solve to {rtol:e}"), stages[0][0] + stages[0][1], named, None);
 
     let mut table = Table::default();
     let heads =

@@ -4,30 +4,30 @@ pub mod amg;
 pub mod cpr;
 
 use anyhow::Result;
-use ceed::{Ceed, Error, Matrix, Preconditioner, Report, Solver, Vector};
+use ceed::{Ceed, Error, Matrix, Preconditioner, Report, Scalar, Solver, Vector};
 
-use crate::system::System;
+use crate::system::{System, narrowed};
 use crate::timing::per_call;
 
 /// A system on a backend, with a solver.
-struct Problem {
-    a: Matrix,
-    b: Vector,
-    x: Vector,
-    solver: Solver,
+struct Problem<T: Scalar> {
+    a: Matrix<T>,
+    b: Vector<T>,
+    x: Vector<T>,
+    solver: Solver<T>,
     report: Option<Report>,
 }
 
-impl Problem {
-    fn new(ceed: &Ceed, system: &System, solver: Solver) -> Result<Self> {
-        let (b, x) = (ceed.vector_from(&system.rhs)?, ceed.vector(system.rhs.len())?);
-        Ok(Self { a: ceed.matrix(&system.pattern, &system.values)?, b, x, solver, report: None })
+impl<T: Scalar> Problem<T> {
+    fn new(ceed: &Ceed, system: &System, solver: Solver<T>) -> Result<Self> {
+        let (b, x) = (ceed.vector_from(&narrowed(&system.rhs))?, ceed.vector(system.rhs.len())?);
+        Ok(Self { a: ceed.matrix(&system.pattern, &narrowed(&system.values))?, b, x, solver, report: None })
     }
 
     /// The seconds of a solve from x = 0, converged or not.
-    fn solve(&mut self, preconditioner: &dyn Preconditioner) -> Result<f64> {
+    fn solve(&mut self, preconditioner: &dyn Preconditioner<T>) -> Result<f64> {
         let Self { a, b, x, solver, report } = self;
-        x.fill(0.0)?;
+        x.fill(T::narrow(0.0))?;
         timed(a.ceed(), || {
             *report = Some(match solver.solve(a, preconditioner, b, x) {
                 Err(Error::NotConverged(report)) => *report,

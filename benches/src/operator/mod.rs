@@ -3,12 +3,12 @@
 mod libceed;
 mod problem;
 
-use std::num::{NonZeroU8, NonZeroUsize};
+use std::num::NonZeroU8;
 use std::time::Instant;
 
 use anyhow::Result;
-use ceed::{Ceed, Coefficients, Form, LinearOperator, Operator, Scatter, Vector};
-use problem::Problem;
+use ceed::{Ceed, Coefficients, Form, LinearOperator, Operator, Scalar, Scatter, Vector};
+use problem::{Cells, Problem};
 
 use crate::machine::Machine;
 use crate::peer::Process;
@@ -18,9 +18,6 @@ use crate::{probe, timing};
 /// The arguments of `ceed-bench operator`.
 #[derive(clap::Args)]
 pub struct Options {
-    /// The backend. A CPU one without a `threads` option is timed on one thread, and on all
-    #[arg(long, default_value = "auto", value_name = "R")]
-    resource: String,
     /// About this many unknowns [default: 10000000 on a GPU, 1000000 on a CPU]
     #[arg(long, value_name = "N")]
     dofs: Option<usize>,
@@ -31,35 +28,28 @@ pub struct Options {
     /// The polynomial degrees
     #[arg(long, default_value = "1,2,3,4,5,6,7,8", value_delimiter = ',', value_name = "P,..")]
     degrees: Vec<NonZeroU8>,
-    /// Take quadratic cells in place of trilinear ones
-    #[arg(long)]
-    curved: bool,
+    #[command(flatten)]
+    cells: Cells,
     /// In problems 3 and 5, time a user's function with a helper that is not inlined
     #[arg(long)]
     own_physics: bool,
     /// Also time stored and recomputed coefficients
     #[arg(long)]
     both_ways: bool,
-    /// The timed rounds behind each median
-    #[arg(long, default_value = "5", value_name = "N")]
-    repeat: NonZeroUsize,
-    /// Time only ceed
-    #[arg(long)]
-    no_peer: bool,
 }
 
 #[derive(Debug)]
 struct Apply;
 
 /// One of our ways to apply an operator.
-struct Ours {
-    operator: Operator,
-    u: Vector,
-    v: Vector,
+struct Ours<T: Scalar> {
+    operator: Operator<T>,
+    u: Vector<T>,
+    v: Vector<T>,
 }
 
-impl Ours {
-    fn new(ceed: &Ceed, form: &Form, dofs: usize) -> Result<Self> {
+impl<T: Scalar> Ours<T> {
+    fn new(ceed: &Ceed, form: &Form<T>, dofs: usize) -> Result<Self> {
         let mut ours =
             Self { operator: ceed.operator(form)?, u: probe::vector(ceed, dofs)?, v: ceed.vector(dofs)? };
         ours.time(1).map(|_| ours)
@@ -72,11 +62,8 @@ impl Ours {
 }
 
 /// Prints a table of all cases, and judges their geometric means.
-pub fn run(options: &Options) -> Result<()> {
-    let (folder, rounds) = (tempfile::tempdir()?, options.repeat.get());
-    let machine = Machine::open(&options.resource, rounds)?;
-    let peers = if options.no_peer { Ok(Vec::new()) } else { libceed::start(machine.device, folder.path()) };
-    let mut peers = peers.inspect_err(|error| println!("no peer: {error:#}")).unwrap_or_default();
+pub fn run<T: Scalar>(machine: &Machine, options: &Options) -> Result<()> {
+    let mut peers = machine.peer(|| libceed::start(machine, options.cells)).unwrap_or_default();
     let is_gpu = machine.device.is_some();
     let other = if is_gpu { "atomic" } else { "all threads" };
 
@@ -100,8 +87,8 @@ pub fn run(options: &Options) -> Result<()> {
         options.problems.iter().flat_map(|number| options.degrees.iter().map(move |degree| (number, degree)))
     {
         let dofs = options.dofs.unwrap_or(if is_gpu { 10_000_000 } else { 1_000_000 });
-        let problem = Problem::new(number, degree.get().into(), dofs, options.curved)?;
-        let (row, speedups) = measure(&machine, &mut peers, &problem, options)?;
+        let problem = Problem::new(number, degree.get().into(), dofs, options.cells)?;
+        let (row, speedups) = measure::<T>(machine, &mut peers, &problem, options)?;
         table.push(row);
         ratios.push(speedups.map(|ratio| {
             ratio.map(|ratio| if is_gpu { ratio / libceed::head_over_release(number) } else { ratio })
@@ -132,13 +119,13 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 /// One case's row; its speed-up; and that with atomics on a GPU, or that of all threads over one on a CPU.
-fn measure(
+fn measure<T: Scalar>(
     machine: &Machine,
     peers: &mut [Process],
     problem: &Problem,
     options: &Options,
 ) -> Result<(Vec<String>, [Option<f64>; 2])> {
-    let (ceed, form, dofs) = (&machine.ceed, problem.form(options.own_physics)?, problem.dofs());
+    let (ceed, form, dofs) = (&machine.ceed, problem.form::<T>(options.own_physics)?, problem.dofs());
     let start = Instant::now();
     let default = Ours::new(ceed, &form, dofs)?;
     let first_result = start.elapsed().as_secs_f64();
@@ -157,11 +144,11 @@ fn measure(
         [Some(default), other.transpose()?, forced(Coefficients::Stored)?, forced(Coefficients::Recomputed)?];
     let mut present: Vec<_> = ours.iter_mut().flatten().collect();
     let count = present.len();
-    let medians = timing::interleaved(count + peers.len(), options.repeat.get(), true, |k, calls| {
-        match present.get_mut(k) {
-            Some(ours) => ours.time(calls),
-            None => peers[k - count].time(Apply, calls),
-        }
+    let medians = timing::interleaved(count + peers.len(), machine.rounds(), true, |k, calls| match present
+        .get_mut(k)
+    {
+        Some(ours) => ours.time(calls),
+        None => peers[k - count].time(Apply, calls),
     });
     let mut rates = medians
         .into_iter()
@@ -171,6 +158,11 @@ fn measure(
     let own = ours.map(|ours| ours.and_then(|_| rates.next()));
     let peer = rates.reduce(f64::max);
 
+    let seconds = |rate: f64| dofs as f64 / rate / 1e6;
+    if let Some(rate) = own[0] {
+        machine.note("apply", seconds(rate), Some("libCEED").zip(peer.map(seconds)), None);
+    }
+    machine.note("first result", first_result, None, None);
     let over = |rate: Option<f64>, base: Option<f64>| Some(rate? / base?);
     let speedups = [over(own[0], peer), over(own[1], if machine.device.is_some() { peer } else { own[0] })];
     let mut row = vec![

@@ -5,33 +5,60 @@ use anyhow::Result;
 use ceed::gallery::{Mass, Poisson};
 use ceed::io::mesh::{Mesh, Numbering};
 use ceed::small::{adjugate, determinant, dot};
-use ceed::{Form, Physics, Point, Quadrature, Real, Shape, Symmetric};
+use ceed::{Form, Physics, Point, Quadrature, Real, Scalar, Shape, Symmetric};
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_pcg::Pcg64Mcg;
+
+use crate::system::narrowed;
+
+/// A cube of perturbed trilinear hexahedra in lexicographic order, but for these.
+#[derive(Clone, Copy, clap::Args)]
+pub struct Cells {
+    /// Take quadratic cells
+    #[arg(long)]
+    curved: bool,
+    /// Take tetrahedra, in problems 1 to 4
+    #[arg(long)]
+    pub tetrahedra: bool,
+    /// Number the cells at random
+    #[arg(long)]
+    shuffled: bool,
+}
 
 pub struct Problem {
     pub number: u8,
     pub components: usize,
-    /// Along a side of an element.
-    pub points: usize,
+    pub quadrature: Quadrature,
     pub mesh: Mesh,
     pub nodes: Numbering,
 }
 
 impl Problem {
-    /// With about `dofs` unknowns, on a cube of perturbed cells that are trilinear, or else quadratic.
-    pub fn new(number: u8, degree: usize, dofs: usize, is_curved: bool) -> Result<Self> {
+    /// With about `dofs` unknowns.
+    pub fn new(number: u8, degree: usize, dofs: usize, cells: Cells) -> Result<Self> {
         let components = if number % 2 == 1 { 1 } else { 3 };
         let side = ((((dofs / components) as f64).cbrt() - 1.0) / degree as f64).round().max(1.0) as usize;
-        let mut mesh = Mesh::unit_box(Shape::Hexahedron, &[side; 3])?.perturbed(1, 0.15);
-        if is_curved {
+        let shape = if cells.tetrahedra { Shape::Tetrahedron } else { Shape::Hexahedron };
+        let mut mesh = Mesh::unit_box(shape, &[side; 3])?.perturbed(1, 0.15);
+        if cells.shuffled {
+            let offsets = mesh.geometry().offsets();
+            let mut corners = Vec::from_iter(offsets.chunks(offsets.len() / mesh.cells()));
+            corners.shuffle(&mut Pcg64Mcg::seed_from_u64(1));
+            mesh = Mesh::new(shape, 1, 3, mesh.coordinates().to_vec(), corners.concat())?;
+        }
+        if cells.curved {
             mesh = mesh.mapped(2, |[x, y, z]| [(1.0 + x) * y.cos(), (1.0 + x) * y.sin(), z])?;
         }
-        Ok(Self {
-            number,
-            components,
-            points: degree + if number >= 5 { 1 } else { 2 },
-            nodes: mesh.number(degree)?,
-            mesh,
-        })
+        let quadrature = match number {
+            5.. => Quadrature::lobatto(shape, degree + 1)?,
+            // The fewest points that are exact on a straight cell.
+            _ if cells.tetrahedra => {
+                Quadrature::gauss(shape, degree + usize::from(number <= 2 || cells.curved))?
+            }
+            _ => Quadrature::gauss(shape, degree + 2)?,
+        };
+        Ok(Self { number, components, quadrature, nodes: mesh.number(degree)?, mesh })
     }
 
     pub fn dofs(&self) -> usize {
@@ -39,9 +66,7 @@ impl Problem {
     }
 
     /// From the gallery, or for a scalar Poisson problem with `own_physics` from [`Diffusion`].
-    pub fn form(&self, own_physics: bool) -> Result<Form> {
-        let rule = if self.number >= 5 { Quadrature::lobatto } else { Quadrature::gauss };
-        let quadrature = rule(Shape::Hexahedron, self.points)?;
+    pub fn form<T: Scalar>(&self, own_physics: bool) -> Result<Form<T>> {
         let form = match self.number {
             1 => Form::new(Mass::<3>),
             2 => Form::new(Mass::<3, 3>),
@@ -49,8 +74,8 @@ impl Problem {
             3 | 5 => Form::new(Poisson::<3>),
             _ => Form::new(Poisson::<3, 3>),
         };
-        let form = form.active("u", &self.nodes.space(self.components, &quadrature)?);
-        Ok(form.passive("x", &self.mesh.space(&quadrature)?, self.mesh.coordinates()))
+        let form = form.active("u", &self.nodes.space(self.components, &self.quadrature)?);
+        Ok(form.passive("x", &self.mesh.space(&self.quadrature)?, &narrowed(self.mesh.coordinates())))
     }
 }
 

@@ -70,10 +70,10 @@ impl Cube {
     }
 
     /// The fewest bytes that apply moves. The transpose also reads the L-vector that it writes.
-    pub fn bytes(self, transposed: bool) -> usize {
+    pub fn bytes(self, transposed: bool, scalar_bytes: usize) -> usize {
         let offsets = self.shape().elements * self.shape().nodes;
         let values = offsets * self.components + self.dofs() * if transposed { 2 } else { 1 };
-        offsets * size_of::<u32>() + values * size_of::<f64>()
+        offsets * size_of::<u32>() + values * scalar_bytes
     }
 }
 

@@ -3,11 +3,11 @@
 mod libceed;
 mod mesh;
 
-use std::num::{NonZeroU8, NonZeroUsize};
+use std::num::NonZeroU8;
 use std::panic::resume_unwind;
 
 use anyhow::{Result, ensure};
-use ceed::{Ceed, ElemRestriction, LinearOperator, Vector};
+use ceed::{Ceed, ElemRestriction, LinearOperator, Scalar, Vector};
 
 use crate::machine::Machine;
 use crate::peer::Process;
@@ -18,9 +18,6 @@ use mesh::{Cube, Order};
 /// The arguments of `ceed-bench restriction`.
 #[derive(clap::Args)]
 pub struct Options {
-    /// The backend. A CPU one without a `threads` option is timed on one thread
-    #[arg(long, default_value = "auto", value_name = "R")]
-    resource: String,
     /// About this many nodes × components [default: 10000000 on a GPU, 2000000 on a CPU]
     #[arg(long, value_name = "N")]
     dofs: Option<usize>,
@@ -33,12 +30,6 @@ pub struct Options {
     /// The orders of the elements
     #[arg(long, default_value = "lexicographic,shuffled", value_delimiter = ',', value_name = "ORDER,..")]
     orders: Vec<Order>,
-    /// The timed rounds behind each median
-    #[arg(long, default_value = "3", value_name = "N")]
-    repeat: NonZeroUsize,
-    /// Time only ceed
-    #[arg(long)]
-    no_peer: bool,
 }
 
 /// What is timed. The peer knows these names.
@@ -50,11 +41,8 @@ enum Operation {
 
 /// Times every case and prints a table for each order and number of components. A case that fails
 /// does not stop the others.
-pub fn run(options: &Options) -> Result<()> {
-    let (folder, rounds) = (tempfile::tempdir()?, options.repeat.get());
-    let machine = Machine::open(&options.resource, rounds)?;
-    let peers = if options.no_peer { Ok(Vec::new()) } else { libceed::start(machine.device, folder.path()) };
-    let mut peers = peers.inspect_err(|error| println!("no peer: {error:#}")).unwrap_or_default();
+pub fn run<T: Scalar>(machine: &Machine, options: &Options) -> Result<()> {
+    let mut peers = machine.peer(|| libceed::start(machine.device, machine.folder())).unwrap_or_default();
     let dofs = options.dofs.unwrap_or(if machine.device.is_some() { 10_000_000 } else { 2_000_000 });
     let mut failures = 0;
     for &order in &options.orders {
@@ -66,7 +54,7 @@ pub fn run(options: &Options) -> Result<()> {
             table.push(header.concat().into_iter().map(String::from).collect());
             for degree in &options.degrees {
                 let cube = Cube::new(dofs, degree.get().into(), components.get().into(), order);
-                match measure(&machine, &mut peers, cube, rounds) {
+                match measure::<T>(machine, &mut peers, cube) {
                     Ok(row) => table.push(row),
                     Err(error) => {
                         eprintln!("p = {degree}: {error:#}");
@@ -82,19 +70,31 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 /// One case's row. The peer's time is that of its fastest backend.
-fn measure(machine: &Machine, peers: &mut Vec<Process>, cube: Cube, rounds: usize) -> Result<Vec<String>> {
-    let mut ours = set_up(&machine.ceed, peers, cube)?;
+fn measure<T: Scalar>(machine: &Machine, peers: &mut Vec<Process>, cube: Cube) -> Result<Vec<String>> {
+    let mut ours = set_up::<T>(&machine.ceed, peers, cube)?;
     let mut row = vec![cube.degree.to_string(), format!("{:.2}M", cube.dofs() as f64 / 1e6)];
     let (mut slowest_of_copy, mut slowest_over_peer) = (f64::INFINITY, None::<f64>);
     for operation in [Operation::Apply, Operation::Transposed] {
         let medians =
-            timing::interleaved(1 + peers.len(), rounds, true, |contender, calls| match contender {
-                0 => ours.time(operation, calls),
-                _ => peers[contender - 1].time(operation, calls),
-            });
+            timing::interleaved(
+                1 + peers.len(),
+                machine.rounds(),
+                true,
+                |contender, calls| match contender {
+                    0 => ours.time(operation, calls),
+                    _ => peers[contender - 1].time(operation, calls),
+                },
+            );
         let medians = medians.into_iter().collect::<Result<Vec<_>>>()?;
         let (seconds, peer) = (medians[0], medians[1..].iter().copied().reduce(f64::min));
-        let of_copy = machine.of_copy(cube.bytes(operation == Operation::Transposed), seconds);
+        let bytes = cube.bytes(operation == Operation::Transposed, size_of::<T>());
+        machine.note(
+            &format!("{operation:?}").to_lowercase(),
+            seconds,
+            Some("libCEED").zip(peer),
+            Some(bytes),
+        );
+        let of_copy = machine.of_copy(bytes, seconds);
         let over_peer = peer.map(|peer| peer / seconds);
         row.extend([duration(seconds), percent(of_copy), cell(peer, duration), cell(over_peer, times)]);
         slowest_of_copy = slowest_of_copy.min(of_copy);
@@ -114,7 +114,7 @@ fn measure(machine: &Machine, peers: &mut Vec<Process>, cube: Cube, rounds: usiz
 
 /// Sets all contenders up at once, and checks that their results are equal. Their entries are
 /// integers, so rounding plays no part. A peer that fails is dropped, and the run goes on without it.
-fn set_up(ceed: &Ceed, peers: &mut Vec<Process>, cube: Cube) -> Result<Ours> {
+fn set_up<T: Scalar>(ceed: &Ceed, peers: &mut Vec<Process>, cube: Cube) -> Result<Ours<T>> {
     let offsets = &cube.offsets()?;
     let (ours, answers) = std::thread::scope(|scope| {
         let loads = peers.iter_mut().map(|peer| scope.spawn(move || libceed::load(peer, cube, offsets)));
@@ -132,14 +132,14 @@ fn set_up(ceed: &Ceed, peers: &mut Vec<Process>, cube: Cube) -> Result<Ours> {
 }
 
 /// Our restriction and its vectors: e = E u and v += Eᵀ e.
-struct Ours {
-    restriction: ElemRestriction,
-    u: Vector,
-    e: Vector,
-    v: Vector,
+struct Ours<T: Scalar> {
+    restriction: ElemRestriction<T>,
+    u: Vector<T>,
+    e: Vector<T>,
+    v: Vector<T>,
 }
 
-impl Ours {
+impl<T: Scalar> Ours<T> {
     /// Leaves EᵀE times the probe in `v`.
     fn new(ceed: &Ceed, cube: Cube, offsets: &[u32]) -> Result<Self> {
         let restriction = ceed.restriction(&cube.map(offsets)?)?;

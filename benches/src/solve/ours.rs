@@ -5,7 +5,7 @@ use ceed::{Ceed, Error, Ilu0, LinearOperator, Matrix, Preconditioner, Scalar, So
 
 use super::contender::{Contender, Operation, Outcome};
 use crate::floor;
-use crate::system::System;
+use crate::system::{System, narrowed};
 use crate::timing::{alone, per_call};
 
 /// A system on a backend, with its preconditioner and solver.
@@ -26,10 +26,6 @@ pub struct Uploads {
     pub plain: f64,
     /// The driver's copy from pinned memory.
     pub raw: f64,
-}
-
-fn narrowed<T: Scalar>(values: &[f64]) -> Vec<T> {
-    values.iter().map(|&value| T::narrow(value)).collect()
 }
 
 impl<T: Scalar> Ours<T> {

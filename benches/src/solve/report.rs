@@ -2,12 +2,12 @@
 
 use std::fmt;
 
-use ceed::BlockPattern;
-
 use super::contender::Operation::{self, Analyse, Apply, Factorise, Product, SetUp, Solve};
 use super::contender::Outcome;
 use super::ours::Uploads;
 use super::targets::Targets;
+use crate::machine::Machine;
+use crate::system::System;
 use crate::table::{Table, Target, cell, duration, percent, rate, times};
 
 /// One contender's figures.
@@ -43,12 +43,11 @@ impl Column {
 }
 
 /// All that was measured on one system.
-pub struct Report {
-    pub name: String,
-    pub pattern: BlockPattern,
+pub struct Report<'a> {
+    pub machine: &'a Machine,
+    pub system: &'a System,
     pub scalar_bytes: usize,
     pub rtol: f64,
-    pub copy_rate: f64,
     pub ours: Column,
     pub peer: Option<Column>,
     pub threaded: Option<Column>,
@@ -67,15 +66,19 @@ struct Yardsticks {
     over_one_thread: Option<Target>,
 }
 
-impl Report {
+impl Report<'_> {
     fn value_bytes(&self) -> usize {
-        self.pattern.stored_count() * self.scalar_bytes
+        self.system.pattern.stored_count() * self.scalar_bytes
     }
 
     fn row(&self, label: &str, figure: impl Fn(&Column) -> Option<f64>, against: Yardsticks) -> Vec<String> {
         let ratio = |a: Option<f64>, b: Option<f64>| Some(a? / b?);
         let ours = figure(&self.ours);
-        let of_copy = ratio(against.bytes.map(|bytes| bytes as f64 / self.copy_rate), ours);
+        let of_copy = ratio(against.bytes.map(|bytes| bytes as f64 / self.machine.copy_rate), ours);
+        if let Some(seconds) = ours {
+            let peer = self.peer.as_ref().and_then(|peer| Some((&*peer.name, figure(peer)?)));
+            self.machine.note(label.trim_end_matches(" *"), seconds, peer, against.bytes);
+        }
         let mut cells = vec![label.into(), cell(ours, duration), of_copy.map(percent).unwrap_or_default()];
         let mut verdicts = Vec::from_iter(against.of_copy.map(|target| target.judge(of_copy)));
         if let Some(peer) = self.peer.as_ref().map(&figure) {
@@ -92,7 +95,7 @@ impl Report {
     }
 
     fn times(&self) -> Table {
-        let (pattern, targets) = (&self.pattern, &self.targets);
+        let (pattern, targets) = (&self.system.pattern, &self.targets);
         let indices = size_of_val(pattern.row_offsets()) + size_of_val(pattern.columns());
         let pass = Some(self.value_bytes() + indices + 2 * pattern.shape().0 * self.scalar_bytes);
         let rewrite = Some(2 * self.value_bytes() + indices);
@@ -122,8 +125,10 @@ impl Report {
             self.columns().filter_map(|column| column.outcome.as_ref()).any(|o| o.shortfall.is_some());
         let label = if short { "iteration *" } else { "iteration" };
         table.push(self.row(label, Column::iteration, Yardsticks { over_peer: targets.iteration, ..none() }));
-        table.push(self.row("first set-up + solve", |column| column.total(SetUp), total()));
-        table.push(self.row("factorisation + solve", |column| column.total(Factorise), total()));
+        for (label, set_up) in [("first set-up", SetUp), ("factorisation", Factorise)] {
+            let label = format!("{label} + solve to {:e}", self.rtol);
+            table.push(self.row(&label, |column| column.total(set_up), total()));
+        }
         table
     }
 
@@ -155,11 +160,11 @@ impl Report {
     }
 }
 
-impl fmt::Display for Report {
+impl fmt::Display for Report<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (size, bits) = (self.pattern.block_size(), 8 * self.scalar_bytes);
-        let (rows, megabytes) = (self.pattern.block_rows(), self.value_bytes() as f64 / 1e6);
-        write!(f, "{}: {rows} block rows of {size}, ", self.name)?;
+        let (size, bits) = (self.system.pattern.block_size(), 8 * self.scalar_bytes);
+        let (rows, megabytes) = (self.system.pattern.block_rows(), self.value_bytes() as f64 / 1e6);
+        write!(f, "{}: {rows} block rows of {size}, ", self.system.name)?;
         writeln!(f, "{megabytes:.1} MB of f{bits} values, rtol {:e}", self.rtol)?;
         write!(f, "{}{}", self.times(), self.resources())?;
         for Column { name, outcome, failure, .. } in self.columns() {

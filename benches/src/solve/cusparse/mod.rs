@@ -16,8 +16,8 @@ use crate::timing::per_call;
 use blas::Blas;
 use sparse::{Bsr, Ilu};
 
-/// Enough to time an iteration. After a zero pivot all is NaN, no test passes, and all of them run.
-const MAX_ITERATIONS: u32 = 50;
+/// After a zero pivot all is NaN, no test passes, and all of them run.
+const MAX_ITERATIONS: u32 = 100;
 
 type Vector = DeviceArray<f64>;
 

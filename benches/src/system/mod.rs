@@ -1,10 +1,22 @@
 //! The linear systems that are timed, from files or generated.
 
+mod graph;
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use ceed::BlockPattern;
+use ceed::io::MatrixFile;
 use ceed::io::reservoir::Reservoir;
+use ceed::{BlockPattern, Scalar};
+use clap::ValueEnum;
+
+use graph::Graph;
+
+/// The help for an argument that names a system.
+pub const HELP: &str = "A matrix file (b is the `_rhs` file beside a `_matrix` file, else A·1), reservoir:NXxNYxNZ, \
+    poisson:N[:KX,KY,KZ], or GRAPH:BLOCK_SIZE:VALUES with grid, plane, shuffled, unstructured or long-rows";
 
 /// A x = b on the host, in sorted BSR with row-major blocks.
 pub struct System {
@@ -16,8 +28,7 @@ pub struct System {
 }
 
 impl System {
-    /// Generates `reservoir:NXxNYxNZ` or `poisson:N[:KX,KY,KZ]`, or reads a file. The right-hand side of `NAME_matrix.*` is
-    /// `NAME_rhs.*` if that exists; otherwise it is A·1.
+    /// Generates or reads what [`HELP`] describes.
     pub fn load(source: &str, block_size: Option<usize>) -> Result<Self> {
         if let Some(grid) = source.strip_prefix("reservoir:") {
             let system = grid.parse::<Reservoir>()?.generate()?;
@@ -33,14 +44,16 @@ impl System {
             ensure!(conductivities.len() == 3, "it needs three conductivities");
             return poisson(source, side.parse()?, &conductivities);
         }
+        if let [graph, size, values] = source.split(':').collect::<Vec<_>>()[..]
+            && let Ok(graph) = Graph::from_str(graph, false)
+        {
+            return graph.system(source, size.parse()?, values.parse()?);
+        }
         let path = Path::new(source);
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let file = ceed::io::read_matrix(path)?;
         ensure!((1..=file.values.len()).contains(&file.rows), "the matrix is empty or has an empty row");
-        let (shape, size) = ((file.rows, file.columns), block_size.unwrap_or(file.block_size));
-        let (pattern, values) =
-            BlockPattern::from_triplets(shape, size, &file.row_indices, &file.column_indices)?
-                .assemble(&file.values)?;
+        let (pattern, values) = assemble(&file, block_size.unwrap_or(file.block_size))?;
         let rhs = match sibling_rhs(path, &name) {
             Some(path) => ceed::io::read_vector(path)?,
             None => {
@@ -52,6 +65,36 @@ impl System {
         ensure!(rhs.len() == file.rows, "the right-hand side has {} rows, not {}", rhs.len(), file.rows);
         Ok(Self { name, pattern, values, rhs })
     }
+
+    /// Writes A and b into `folder` as Matrix Market files, as OPM Flow orders them.
+    pub fn write(&self, folder: &Path) -> Result<[PathBuf; 2]> {
+        let (paths, pattern) = (["a.mtx", "b.mtx"].map(|name| folder.join(name)), &self.pattern);
+        let (mut file, size, rows) =
+            (BufWriter::new(File::create(&paths[0])?), pattern.block_size(), self.rhs.len());
+        writeln!(file, "%%MatrixMarket matrix coordinate real general\n% ISTL_STRUCT blocked {size} {size}")?;
+        writeln!(file, "{rows} {rows} {}", self.values.len())?;
+        let blocks = pattern.block_rows_of_blocks()?.into_iter().zip(pattern.columns());
+        for ((row, &column), block) in blocks.zip(self.values.chunks(size * size)) {
+            for (k, value) in block.iter().enumerate() {
+                let (i, j) = (row as usize * size + k / size, column as usize * size + k % size);
+                writeln!(file, "{} {} {value:e}", i + 1, j + 1)?;
+            }
+        }
+        file.flush()?;
+        ceed::io::write_vector(&paths[1], &self.rhs)?;
+        Ok(paths)
+    }
+}
+
+/// A file's entries as sorted blocks of `size`.
+pub fn assemble(file: &MatrixFile, size: usize) -> Result<(BlockPattern, Vec<f64>)> {
+    let (rows, columns) = (&file.row_indices, &file.column_indices);
+    Ok(BlockPattern::from_triplets((file.rows, file.columns), size, rows, columns)?.assemble(&file.values)?)
+}
+
+/// `values` in the precision that is timed.
+pub fn narrowed<T: Scalar>(values: &[f64]) -> Vec<T> {
+    values.iter().map(|&value| T::narrow(value)).collect()
 }
 
 /// Seven-point diffusion on a cube with u = 0 around it and a uniform source.

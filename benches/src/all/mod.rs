@@ -1,0 +1,75 @@
+//! Runs every benchmark, and sorts what they measured.
+
+mod plan;
+mod sheet;
+
+use anyhow::{Result, ensure};
+use ceed::Ceed;
+use clap::Parser;
+use peak_alloc::PeakAlloc;
+
+use crate::Benchmark;
+use crate::machine::{Machine, Settings};
+use plan::Size;
+use sheet::{Run, Sheet};
+
+#[global_allocator]
+static HOST_MEMORY: PeakAlloc = PeakAlloc;
+
+/// The arguments of `ceed-bench all`.
+#[derive(clap::Args)]
+pub struct Options {
+    /// Further backends, after that of --resource
+    #[arg(long, value_delimiter = ',', value_name = "R,..")]
+    and: Vec<String>,
+    /// The sizes
+    #[arg(long, default_value = "small,large,tenfold", value_delimiter = ',', value_name = "SIZE,..")]
+    sizes: Vec<Size>,
+    /// Only the cases whose command line contains one of these texts
+    #[arg(long, value_delimiter = ',', value_name = "TEXT,..")]
+    only: Vec<String>,
+}
+
+/// Prints each case's own table, and then each backend's sorted ones. A case that fails does not stop the others.
+pub fn run(settings: &Settings, options: &Options) -> Result<()> {
+    let mut failures = Vec::new();
+    for resource in [&settings.resource].into_iter().chain(&options.and) {
+        let mut machine = Machine::open(&Settings { resource: resource.clone(), ..settings.clone() })?;
+        let mut sheet = Sheet::default();
+        for &size in &options.sizes {
+            for (number, case) in plan::cases(size, machine.device.is_some()).into_iter().enumerate() {
+                let wanted =
+                    options.only.is_empty() || options.only.iter().any(|text| case.line.contains(text));
+                let benchmark = Benchmark::try_parse_from([""].into_iter().chain(case.line.split(' ')))?;
+                let double = !settings.f32 && (case.grows || size != Size::Tenfold);
+                for (f32, runs) in [(false, double), (true, case.single && size != Size::Tenfold)] {
+                    if !wanted || !runs {
+                        continue;
+                    }
+                    let line = format!("{}{}", case.line, if f32 { " --f32" } else { "" });
+                    println!("\n> {line}");
+                    machine.settings.f32 = f32;
+                    machine.settings.no_peer = settings.no_peer || size == Size::Tenfold;
+                    // A new context counts its peak from nothing.
+                    machine.ceed = Ceed::new(&machine.resource)?;
+                    HOST_MEMORY.reset_peak_usage();
+                    if let Err(error) = benchmark.run(&machine) {
+                        failures.push(format!("{line} --resource {resource}: {error:#}"));
+                    }
+                    let bytes = [HOST_MEMORY.peak_usage(), machine.ceed.memory().peak_bytes];
+                    sheet.runs.push(Run {
+                        case: number,
+                        size,
+                        f32,
+                        line,
+                        bytes,
+                        figures: machine.figures.take(),
+                    });
+                }
+            }
+        }
+        print!("\n{} ({})\n{sheet}", machine.ceed.resource(), machine.ceed.device());
+    }
+    ensure!(failures.is_empty(), "these could not be timed:\n{}", failures.join("\n"));
+    Ok(())
+}
