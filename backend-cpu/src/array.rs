@@ -8,8 +8,7 @@ use ceed_core::backend::memory::{self, Charge, Meter};
 use ceed_core::{Error, Result};
 use memmap2::MmapMut;
 
-/// Arrays of at least this many bytes get pages of their own.
-const LARGE: usize = 1 << 16;
+const LINE: usize = 64;
 /// Arrays of a quarter of this get whole huge pages, since walking page tables would cost more.
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -36,17 +35,17 @@ impl<T: Pod> Array<T> {
     pub fn zeros(meter: &Meter, len: usize) -> Result<Self> {
         const { assert!(align_of::<T>() <= align_of::<u64>()) };
         let bytes = len.saturating_mul(size_of::<T>());
-        let padded = bytes.saturating_add(64);
-        let (start, storage) = if bytes < LARGE {
-            let mut words: Vec<u64> = memory::zeros(padded.div_ceil(8))?;
-            (NonNull::new(words.as_mut_ptr().cast()).expect("a `Vec` is never null"), Storage::Heap(words))
+        let padded = bytes.saturating_add(LINE);
+        let (start, storage) = if bytes < HUGE_PAGE / 4 {
+            let mut words: Vec<u64> = memory::zeros((padded + LINE).div_ceil(8))?;
+            let offset = words.as_ptr().align_offset(LINE);
+            (NonNull::from(&mut words[offset..]).cast(), Storage::Heap(words))
         } else {
             // Arrays that are walked together would share cache sets if all began on a page boundary.
             let stagger = meter.read().allocations % 11 * 320;
-            let page = if bytes < HUGE_PAGE / 4 { 1 } else { HUGE_PAGE };
-            let mapped = (padded.saturating_add(stagger).div_ceil(page) + 1).saturating_mul(page);
+            let mapped = (padded.saturating_add(stagger).div_ceil(HUGE_PAGE) + 1).saturating_mul(HUGE_PAGE);
             let mut pages = MmapMut::map_anon(mapped).map_err(|_| Error::OutOfMemory { bytes })?;
-            let offset = pages.as_ptr().align_offset(page) + stagger;
+            let offset = pages.as_ptr().align_offset(HUGE_PAGE) + stagger;
             #[cfg(target_os = "linux")]
             let _only_a_hint = pages.advise(memmap2::Advice::HugePage);
             (NonNull::from(&mut pages[offset..]).cast(), Storage::Pages(pages))

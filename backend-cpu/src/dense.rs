@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use ceed_core::backend::count_below;
 use ceed_core::{BlockPattern, Scalar};
 use num_traits::Float;
 
@@ -225,12 +226,14 @@ fn gauss_jordan<L: Lanes, const N: usize>(
     );
 }
 
-/// `body(0)` to `body(n - 1)`. For a constant size it is written out, so that the block stays in registers.
+/// `body(0)` to `body(n - 1)`. For a size up to 4 it is written out, so that the block stays in registers.
 #[inline(always)]
 fn unrolled<const N: usize>(n: usize, mut body: impl FnMut(usize)) {
-    const { assert!(N <= 4) };
-    if N == 0 {
-        return (0..n).for_each(body);
+    if N == 0 || N > 4 {
+        for k in 0..n {
+            body(k);
+        }
+        return;
     }
     body(0);
     if N > 1 {
@@ -300,7 +303,7 @@ pub fn extract<T: Scalar>(pattern: &BlockPattern, values: &[T], rows: Range<usiz
     for block_row in blocks.clone() {
         let stored = pattern.row(block_row);
         let columns = &pattern.columns()[stored.clone()];
-        let skipped = columns.partition_point(|&column| (column as usize) < blocks.start);
+        let skipped = count_below(columns, blocks.start);
         for (k, &column) in
             stored.zip(columns).skip(skipped).take_while(|&(_, &column)| (column as usize) < blocks.end)
         {

@@ -224,10 +224,11 @@ impl DiagonalBlocks {
 
 /// Whether the pattern stores anything in the diagonal block of these scalar rows.
 fn touches(pattern: &BlockPattern, rows: Range<usize>) -> bool {
-    let blocks = rows.start / pattern.block_size()..rows.end.div_ceil(pattern.block_size());
+    let size = pattern.block_size();
+    let blocks = if size == 1 { rows } else { rows.start / size..rows.end.div_ceil(size) };
     blocks.clone().any(|row| {
         let columns = &pattern.columns()[pattern.row(row)];
-        let first = columns.partition_point(|&column| (column as usize) < blocks.start);
+        let first = crate::pattern::count_below(columns, blocks.start);
         columns.get(first).is_some_and(|&column| (column as usize) < blocks.end)
     })
 }

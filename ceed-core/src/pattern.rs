@@ -199,7 +199,9 @@ impl BlockPattern {
     /// The stored block in this block row and column, if there is one.
     #[inline]
     pub(crate) fn find(&self, row: usize, column: usize) -> Option<usize> {
-        Some(self.row(row).start + self.columns()[self.row(row)].binary_search(&(column as u32)).ok()?)
+        let (blocks, columns) = (self.row(row), self.columns());
+        let k = blocks.start + count_below(&columns[blocks.clone()], column);
+        (k < blocks.end && columns[k] as usize == column).then_some(k)
     }
 
     /// The stored block on the diagonal of each row. It is an error if the pattern is not square or lacks one.
@@ -207,9 +209,11 @@ impl BlockPattern {
         check_square(self.shape().0, self.shape().1)?;
         let size = self.block_size();
         let missing = |row: usize| Error::MissingDiagonal { block: row, rows: row * size..(row + 1) * size };
-        (0..self.block_rows())
-            .map(|row| self.find(row, row).map(|k| k as u32).ok_or_else(|| missing(row)))
-            .collect()
+        let mut diagonal = memory::zeros(self.block_rows())?;
+        for (row, block) in diagonal.iter_mut().enumerate() {
+            *block = self.find(row, row).ok_or_else(|| missing(row))? as u32;
+        }
+        Ok(diagonal)
     }
 
     /// The same blocks, with one entry each.
@@ -244,18 +248,39 @@ impl Sorted {
         let (mut columns, mut distinct, mut start) = (Vec::new(), Vec::new(), 0);
         for end in &mut self.row_offsets[1..] {
             let row = start..*end as usize;
-            distinct.clear();
-            distinct.extend(self.columns[row.clone()].chunk_by(|a, b| a == b).map(|run| run[0]));
-            distinct.sort_unstable();
-            distinct.dedup();
-            for k in row.clone() {
-                targets[k] = (columns.len() + distinct.partition_point(|&c| c < self.columns[k])) as u32;
+            let (given, targets) = (&self.columns[row.clone()], &mut targets[row.clone()]);
+            if given.is_sorted() {
+                let first = columns.len();
+                for (&column, target) in given.iter().zip(targets) {
+                    if columns[first..].last() != Some(&column) {
+                        columns.push(column);
+                    }
+                    *target = columns.len() as u32 - 1;
+                }
+            } else {
+                distinct.clear();
+                distinct.extend(given.chunk_by(|a, b| a == b).map(|run| run[0]));
+                distinct.sort_unstable();
+                distinct.dedup();
+                for (&column, target) in given.iter().zip(targets) {
+                    *target = (columns.len() + count_below(&distinct, column as usize)) as u32;
+                }
+                columns.extend_from_slice(&distinct);
             }
-            columns.extend_from_slice(&distinct);
             (start, *end) = (row.end, columns.len() as u32);
         }
         columns.shrink_to_fit();
         Ok((Self { columns, ..self }, targets))
+    }
+}
+
+/// How many of a row's ascending `columns` are less than `column`.
+#[inline]
+pub fn count_below(columns: &[u32], column: usize) -> usize {
+    // In a short row, the steps of a bisection would only wait for each other.
+    match columns.len() {
+        ..=32 => columns.iter().filter(|&&other| (other as usize) < column).count(),
+        _ => columns.partition_point(|&other| (other as usize) < column),
     }
 }
 

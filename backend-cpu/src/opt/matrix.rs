@@ -7,7 +7,8 @@ use ceed_core::{BlockPattern, Result};
 use fearless_simd::prelude::*;
 
 use super::Cpu;
-use super::simd::{BlockRow, Real, load, prefetch_ahead, specialise, splat};
+use super::block_row::{BlockRow, sum_by_eights};
+use super::simd::{Real, specialise};
 use crate::buffer::{entries, entries_mut};
 use crate::dense::size;
 use crate::pool::{Shared, share};
@@ -106,7 +107,12 @@ unsafe fn multiply<S: Simd, T: Real, const N: usize>(
         if loads_overshoot && at_edge {
             multiply_at_edge(&values[start * n * n..], columns, x, y);
         } else {
-            let row = BlockRow { n, blocks: values.as_ptr().wrapping_add(start * n * n), columns };
+            let row = BlockRow {
+                n,
+                blocks: values.as_ptr().wrapping_add(start * n * n),
+                columns,
+                by_eights: false,
+            };
             // SAFETY: a load overshoots by less than a block's size, and another block, and another
             // part of `x`, follow each that this row reads.
             unsafe { row.multiply_by_rows::<S, N>(simd, x.as_ptr(), |i, sum| y[i] = sum) };
@@ -114,8 +120,7 @@ unsafe fn multiply<S: Simd, T: Real, const N: usize>(
     }
 }
 
-/// Like [`multiply`], for blocks of one entry. It takes eight entries at a time, on into the next rows, and
-/// drops the surplus: most rows then need the same number of rounds, which the processor can predict.
+/// Like [`multiply`], for blocks of one entry.
 ///
 /// # Safety
 /// As for [`multiply`].
@@ -128,34 +133,18 @@ unsafe fn multiply_scalars<S: Simd, T: Real>(
     x: &[T],
     y: &mut [T],
 ) {
-    let (columns, zero) = (pattern.columns(), splat(simd, T::zero()));
-    let masks: [T; 16] = std::array::from_fn(|k| {
-        if k < 8 { bytemuck::pod_read_unaligned(&[u8::MAX; 8][..size_of::<T>()]) } else { T::zero() }
-    });
+    let columns = pattern.columns();
     for (y, bounds) in y.iter_mut().zip(pattern.row_offsets()[first..].windows(2)) {
-        let (mut k, end) = (bounds[0] as usize, bounds[1] as usize);
+        let (start, end) = (bounds[0] as usize, bounds[1] as usize);
         if end + 8 > columns.len() {
-            multiply_at_edge(&values[k..], &columns[k..end], x, std::slice::from_mut(y));
+            multiply_at_edge(&values[start..], &columns[start..end], x, std::slice::from_mut(y));
             continue;
         }
-        let mut sum = zero;
-        loop {
-            // SAFETY: eight entries follow the row, and each names an entry of `x`.
-            let four = |half: usize| unsafe {
-                let entry = |lane: usize| *x.get_unchecked(*columns.get_unchecked(k + half + lane) as usize);
-                let products = load(simd, values.as_ptr().add(k + half))
-                    * T::Quad::<S>::load_array(simd, [entry(0), entry(1), entry(2), entry(3)]);
-                let mask = load(simd, masks.as_ptr().add(8 - (end - k).min(8) + half));
-                T::Quad::<S>::from_bits(products.to_bits() & mask.to_bits())
-            };
-            prefetch_ahead(values.as_ptr().wrapping_add(k), 8);
-            sum += four(0) + four(4);
-            k += 8;
-            if k >= end {
-                break;
-            }
-        }
-        *y = sum.reduce_sum();
+        // SAFETY: eight entries follow the row, and each names an entry of `x`.
+        *y = unsafe {
+            let entry = |k: usize| *x.get_unchecked(*columns.get_unchecked(start + k) as usize);
+            sum_by_eights(simd, values.as_ptr().add(start), end - start, entry)
+        };
     }
 }
 

@@ -4,9 +4,11 @@
 //! alone, so the bits do not depend on the number of threads.
 
 mod block_jacobi;
+mod block_row;
 mod cells;
 mod decoupling;
 mod ilu;
+mod inversion;
 mod matrix;
 mod operator;
 mod relaxation;
@@ -50,6 +52,8 @@ impl Backend for Cpu {
         let threads = self.pool.threads();
         let level = simd::dispatch!(self.level, simd => format!("{simd:?}")).to_uppercase();
         let instructions = level.split(' ').next().unwrap_or_default();
+        #[cfg(target_arch = "x86_64")]
+        let instructions = self.level.as_avx512().map_or(instructions, |_| "AVX2 and AVX-512");
         format!("CPU, {threads} thread{}, {instructions}", if threads == 1 { "" } else { "s" })
     }
 

@@ -1,4 +1,4 @@
-//! Four-lane arithmetic, and the two small block products that all kernels are made of.
+//! Four-lane arithmetic, its dispatch on the processor and the block size, and hints to the caches.
 
 use std::marker::PhantomData;
 
@@ -6,7 +6,6 @@ use ceed_core::Scalar;
 use fearless_simd::prelude::*;
 use fearless_simd::{SimdFloatElement, f32x4, f64x4};
 
-use crate::dense::size;
 use crate::lanes::Lanes;
 
 /// A scalar with its SIMD type.
@@ -108,20 +107,36 @@ pub(super) use dispatch;
 #[cfg(not(target_arch = "x86_64"))]
 pub(super) use fearless_simd::dispatch;
 
-/// Like [`dispatch`], and with the constant `$N` equal to `$size` if
-/// that is 1 to 4 and to 0 otherwise.
+/// Like [`dispatch`], and with the constant `$N` equal to `$size` if that is 1 to 8, and to 0 otherwise.
+///
+/// The few x86-64 processors without AVX2 get only size 1, which halves the build time.
+#[cfg(target_arch = "x86_64")]
 macro_rules! specialise {
     ($level:expr, $size:expr, |$simd:ident, $N:ident| $body:expr) => {
-        $crate::opt::simd::dispatch!($level, $simd => $crate::opt::simd::by_size!($size, |$N| $body))
+        match ($level.as_avx2(), $level.as_sse2().expect("every x86-64 has SSE2")) {
+            (Some($simd), _) => $crate::opt::simd::by_size!($size, [1 2 3 4 5 6 7 8], |$N| {
+                fearless_simd::Simd::vectorize($simd, #[inline(always)] || $body)
+            }),
+            (None, $simd) => $crate::opt::simd::by_size!($size, [1], |$N| {
+                fearless_simd::Simd::vectorize($simd, || $body)
+            }),
+        }
     };
 }
 
-/// The part of [`specialise`] that picks the size.
+#[cfg(not(target_arch = "x86_64"))]
+macro_rules! specialise {
+    ($level:expr, $size:expr, |$simd:ident, $N:ident| $body:expr) => {
+        $crate::opt::simd::by_size!($size, [1 2 3 4 5 6 7 8], |$N| $crate::opt::simd::dispatch!($level, $simd => $body))
+    };
+}
+
+/// Evaluates `$body` with the constant `$N` equal to `$size` if that is in the list, or else 1 to 4, and to 0 otherwise.
 macro_rules! by_size {
     ($size:expr, |$N:ident| $body:expr) => {
-        $crate::opt::simd::by_size!(@ $size, $N, $body, 1 2 3 4)
+        $crate::opt::simd::by_size!($size, [1 2 3 4], |$N| $body)
     };
-    (@ $size:expr, $N:ident, $body:expr, $($n:literal)*) => {
+    ($size:expr, [$($n:literal)*], |$N:ident| $body:expr) => {
         match $size {
             $($n => {
                 const $N: usize = $n;
@@ -150,14 +165,16 @@ pub unsafe fn load<S: Simd, T: Real>(simd: S, from: *const T) -> T::Quad<S> {
     SimdBase::load_array(simd, unsafe { from.cast::<[T; 4]>().read() })
 }
 
-/// The start of a row or column of a block of size `N`, in the first lanes.
+/// The four entries that are `offset` past each of `starts`.
 ///
 /// # Safety
-/// As for [`load`].
+/// They can be read.
 #[inline(always)]
-unsafe fn load_line<S: Simd, T: Real, const N: usize>(simd: S, from: *const T) -> T::Quad<S> {
+pub unsafe fn gather<S: Simd, T: Real>(simd: S, starts: [*const T; 4], offset: usize) -> T::Quad<S> {
     // SAFETY: the caller's promise.
-    unsafe { if N == 1 { splat(simd, *from) } else { load(simd, from) } }
+    SimdBase::load_array(simd, unsafe {
+        [*starts[0].add(offset), *starts[1].add(offset), *starts[2].add(offset), *starts[3].add(offset)]
+    })
 }
 
 /// Entries `top..top + 4` of the `n` that are `stride` apart at `from`, and zeros past those.
@@ -186,6 +203,28 @@ pub unsafe fn store_part<S: Simd, T: Real>(quad: T::Quad<S>, n: usize, top: usiz
     for i in (0..4).filter(|i| top + i < n) {
         // SAFETY: the caller's promise.
         unsafe { *to.add(top + i) = quad[i] };
+    }
+}
+
+/// Eight consecutive entries of a block row's part of a vector, from some `top` on. Those past its size hold anything.
+pub type Eight<S, T> = [<T as Real>::Quad<S>; 2];
+
+/// # Safety
+/// As for [`load_part`].
+#[inline(always)]
+pub unsafe fn load_eight<S: Simd, T: Real>(simd: S, n: usize, top: usize, from: *const T) -> Eight<S, T> {
+    // SAFETY: the caller's promise.
+    unsafe { [load_part(simd, n, top, from, 1), load_part(simd, n, top + 4, from, 1)] }
+}
+
+/// # Safety
+/// As for [`store_part`].
+#[inline(always)]
+pub unsafe fn store_eight<S: Simd, T: Real>([low, high]: Eight<S, T>, n: usize, top: usize, to: *mut T) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        store_part::<S, T>(low, n, top, to);
+        store_part::<S, T>(high, n, top + 4, to);
     }
 }
 
@@ -251,123 +290,5 @@ pub fn prefetch_ahead<T>(current: *const T, count: usize) {
     const DISTANCE: usize = 4096;
     for line in 0..(count * size_of::<T>()).div_ceil(64) {
         prefetch(current.wrapping_byte_add(DISTANCE + 64 * line));
-    }
-}
-
-/// Square blocks of size `n` that lie back to back in a long stream, each with the index of the part
-/// of a vector that it multiplies.
-#[derive(Clone, Copy)]
-pub struct BlockRow<'a, T> {
-    pub n: usize,
-    pub blocks: *const T,
-    pub columns: &'a [u32],
-}
-
-impl<T: Real> BlockRow<'_, T> {
-    /// One block, which multiplies the start of the vector.
-    #[inline(always)]
-    pub fn single(n: usize, block: *const T) -> Self {
-        Self { n, blocks: block, columns: &[0] }
-    }
-
-    /// The start of block `k`.
-    #[inline(always)]
-    pub fn block(self, k: usize) -> *const T {
-        self.blocks.wrapping_add(k * self.n * self.n)
-    }
-
-    /// Adds entries `top..top + 4` of Σₖ Bₖ x[columnsₖ] to `sum`, where the blocks are column-major.
-    /// Lanes past the blocks' size hold anything.
-    ///
-    /// # Safety
-    /// The blocks, three entries past them, and the named parts of `x` can be read.
-    #[inline(always)]
-    pub unsafe fn add_quad<S: Simd, const N: usize>(
-        self,
-        simd: S,
-        x: *const T,
-        top: usize,
-        mut sum: T::Quad<S>,
-    ) -> T::Quad<S> {
-        let n = size::<N>(self.n);
-        for (k, &column) in self.columns.iter().enumerate() {
-            // SAFETY: the caller's promise.
-            unsafe {
-                let (block, x) = (self.blocks.add(k * n * n), x.add(column as usize * n));
-                prefetch_ahead(block.add(top * n), 4.min(n - top) * n);
-                let mut term = load_line::<S, T, N>(simd, block.add(top)) * *x;
-                for j in 1..n {
-                    term = load(simd, block.add(j * n + top)).mul_add(splat(simd, *x.add(j)), term);
-                }
-                sum += term;
-            }
-        }
-        sum
-    }
-
-    /// Calls `emit(i, yᵢ)` for y = Σₖ Bₖ x[columnsₖ], where the blocks are column-major.
-    ///
-    /// # Safety
-    /// As for [`add_quad`](Self::add_quad).
-    #[inline(always)]
-    pub unsafe fn multiply_by_columns<S: Simd, const N: usize>(
-        self,
-        simd: S,
-        x: *const T,
-        mut emit: impl FnMut(usize, T),
-    ) {
-        let n = size::<N>(self.n);
-        for top in (0..n).step_by(4) {
-            // SAFETY: the caller's promise.
-            let sum = unsafe { self.add_quad::<S, N>(simd, x, top, splat(simd, T::neg_zero())) };
-            for lane in 0..4.min(n - top) {
-                emit(top + lane, sum[lane]);
-            }
-        }
-    }
-
-    /// Like [`multiply_by_columns`](Self::multiply_by_columns), for row-major blocks.
-    ///
-    /// # Safety
-    /// The blocks and the named parts of `x` can be read, and so can three entries past each.
-    #[inline(always)]
-    pub unsafe fn multiply_by_rows<S: Simd, const N: usize>(
-        self,
-        simd: S,
-        x: *const T,
-        mut emit: impl FnMut(usize, T),
-    ) {
-        let n = size::<N>(self.n);
-        let (whole, rest) = (n - n % 4, n % 4);
-        for top in (0..n).step_by(4) {
-            // Past the last row, the last is computed again and dropped.
-            let offsets = [0, 1, 2, 3].map(|i| (top + i).min(n - 1) * n);
-            let (mut sums, mut tails) = ([splat(simd, T::zero()); 4], [splat(simd, T::zero()); 4]);
-            for (k, &column) in self.columns.iter().enumerate() {
-                // SAFETY: the caller's promise.
-                unsafe {
-                    let (block, x) = (self.blocks.add(k * n * n), x.add(column as usize * n));
-                    prefetch_ahead(block.add(top * n), 4.min(n - top) * n);
-
-                    for left in (0..whole).step_by(4) {
-                        let x = load(simd, x.add(left));
-                        for i in 0..4 {
-                            sums[i] = load(simd, block.add(offsets[i] + left)).mul_add(x, sums[i]);
-                        }
-                    }
-                    if rest > 0 {
-                        let x = load_line::<S, T, N>(simd, x.add(whole));
-                        for i in 0..4 {
-                            tails[i] = load_line::<S, T, N>(simd, block.add(offsets[i] + whole))
-                                .mul_add(x, tails[i]);
-                        }
-                    }
-                }
-            }
-            for i in 0..4.min(n - top) {
-                let body = if whole > 0 { sums[i].reduce_sum() } else { T::neg_zero() };
-                emit(top + i, (0..rest).fold(body, |sum, lane| sum + tails[i][lane]));
-            }
-        }
     }
 }

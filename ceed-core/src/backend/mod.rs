@@ -26,6 +26,7 @@ pub use crate::cpr::Decoupling;
 pub use crate::error::panic_message;
 pub use crate::ilu::Elimination;
 pub use crate::matrix_free::{Entries, Field, Parts, Plan, Stage, Switches, Term, Tree};
+pub use crate::pattern::count_below;
 pub use crate::pointwise::{Batch, Callback, Graph, Node, Op, look_up};
 pub use crate::registry::{Discovery, LateRegistration, Registration, register};
 pub use crate::resource::Options;

@@ -22,9 +22,9 @@ impl Schedule {
         let tile_rows = tile_rows.max(1);
         let by_level = elimination.level_order();
         let mut next: Vec<usize> = (0..by_level.len()).step_by(tile_rows).collect();
-        let mut order = vec![0; by_level.len()];
+        let (mut order, divisor) = (vec![0; by_level.len()], tile_rows.min(u32::MAX as usize) as u32);
         for &row in by_level {
-            let position = &mut next[row as usize / tile_rows];
+            let position = &mut next[(row / divisor) as usize];
             order[*position] = row;
             *position += 1;
         }
@@ -50,9 +50,14 @@ impl Schedule {
     }
 
     /// Sorts the rows within each stage, which keeps the schedule valid.
-    pub fn sort_stages_by_key<K: Ord>(&mut self, key: impl Fn(usize) -> K) {
+    pub fn sort_stages_by_key(&mut self, key: impl Fn(usize) -> u32) {
+        let mut keyed = Vec::new();
         for stage in self.stage_starts.windows(2) {
-            self.order[stage[0] as usize..stage[1] as usize].sort_by_key(|&row| key(row as usize));
+            let rows = &mut self.order[stage[0] as usize..stage[1] as usize];
+            keyed.clear();
+            keyed.extend(rows.iter().map(|&row| u64::from(key(row as usize)) << 32 | u64::from(row)));
+            keyed.sort_by_key(|keyed| keyed >> 32);
+            rows.iter_mut().zip(&keyed).for_each(|(row, &keyed)| *row = keyed as u32);
         }
     }
 

@@ -1,13 +1,12 @@
 //! Sorts diagonal blocks into batches of one size, and finds their values in a matrix.
 
 use ceed_core::Result;
-use ceed_core::backend::DiagonalBlocks;
 use ceed_core::backend::memory::Meter;
+use ceed_core::backend::{DiagonalBlocks, count_below};
 
 use crate::array::Array;
+use crate::opt::inversion::LARGEST_INTERLEAVED;
 
-/// Larger blocks fill the SIMD lanes on their own, and four of them would not fit the cache.
-pub const LARGEST_INTERLEAVED: usize = 32;
 /// In [`line_starts`]: the line's values are not side by side.
 pub const SCATTERED: usize = usize::MAX;
 
@@ -66,7 +65,7 @@ pub fn line_starts(meter: &Meter, blocks: &DiagonalBlocks) -> Result<Array<usize
                 None => Some(packed),
                 Some(pattern) if pattern.block_size() == 1 => {
                     let columns = &pattern.columns()[pattern.row(row)];
-                    let first = columns.partition_point(|&column| (column as usize) < left);
+                    let first = count_below(columns, left);
                     columns
                         .get(first + n - 1)
                         .filter(|&&last| last as usize == left + n - 1)

@@ -2,22 +2,22 @@
 
 mod batches;
 
-use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use batches::{Batch, LARGEST_INTERLEAVED, SCATTERED};
+use batches::{Batch, SCATTERED};
 use ceed_core::Result;
 use ceed_core::backend::{Buffer, DiagonalBlocks, Mode, Object, Operands};
 use fearless_simd::prelude::*;
 
 use super::Cpu;
 use super::cells::{add_rows, dot};
-use super::simd::{Four, Real, by_size, dispatch, load, prefetch, prefetch_ahead, splat};
+use super::inversion::{Inversion, LARGEST_INTERLEAVED};
+use super::simd::{Real, by_size, dispatch, gather, load, prefetch, prefetch_ahead, splat};
 use crate::array::Array;
 use crate::buffer::{entries, entries_mut};
-use crate::dense::{Inverter, SCRATCH_PER_ROW, extract, invert, size};
+use crate::dense::{Inverter, extract, size};
 use crate::pool::Shared;
 
 pub struct BlockJacobi<T> {
@@ -27,18 +27,6 @@ pub struct BlockJacobi<T> {
     line_starts: Array<usize>,
     /// Row-major, by batch.
     inverses: Array<T>,
-}
-
-/// The four entries that are `offset` past each of `starts`.
-///
-/// # Safety
-/// They can be read.
-#[inline(always)]
-unsafe fn gather<S: Simd, T: Real>(simd: S, starts: [*const T; 4], offset: usize) -> T::Quad<S> {
-    // SAFETY: the caller's promise.
-    SimdBase::load_array(simd, unsafe {
-        [*starts[0].add(offset), *starts[1].add(offset), *starts[2].add(offset), *starts[3].add(offset)]
-    })
 }
 
 impl<T: Real> BlockJacobi<T> {
@@ -70,21 +58,18 @@ impl<T: Real> BlockJacobi<T> {
         }
     }
 
-    /// Inverts a batch in `work`, and tells which of its blocks are singular or not finite.
+    /// Inverts a batch, and tells which of its blocks are singular or not finite.
     #[inline(always)]
     fn invert_four<S: Simd, const N: usize>(
         &self,
         simd: S,
         batch: &Batch,
         values: &[T],
-        work: &mut [T::Quad<S>],
+        work: &mut Inversion<T>,
         spare: &mut [T],
         inverses: &mut [T],
     ) -> u64 {
         let n = size::<N>(batch.size as usize);
-        let (blocks, scratch) = work.split_at_mut(3 * n * n);
-        let (a, rest) = blocks.split_at_mut(n * n);
-        let (inverse, other) = rest.split_at_mut(n * n);
         let lines = batch.first_rows.map(|first| &self.line_starts[first as usize..][..n]);
         let scattered = lines
             .iter()
@@ -96,23 +81,20 @@ impl<T: Real> BlockJacobi<T> {
                 self.read_block(values, first..first + n, block);
             }
         }
-        for i in 0..n {
-            let line = |lane: usize| match scattered {
-                true => spare.as_ptr().wrapping_add((lane * n + i) * n),
-                false => values.as_ptr().wrapping_add(lines[lane][i]),
-            };
-            let starts = [line(0), line(1), line(2), line(3)];
-            starts.into_iter().for_each(|start| prefetch_ahead(start, n));
-            for (j, entry) in a[i * n..][..n].iter_mut().enumerate() {
-                // SAFETY: each line has `n` values.
-                *entry = unsafe { gather(simd, starts, j) };
-            }
-        }
-        let regular = invert::<_, N>(Four::<S, T>(simd, PhantomData), n, a, inverse, other, scratch);
-        for (to, entry) in inverses.as_chunks_mut().0.iter_mut().zip(inverse) {
-            *to = entry.to_array();
-        }
-        !regular.to_bitmask() & 0b1111
+        let line = |lane: usize, i: usize| match scattered {
+            true => spare.as_ptr().wrapping_add((lane * n + i) * n),
+            false => values.as_ptr().wrapping_add(lines[lane][i]),
+        };
+        let inverses = &mut inverses.as_chunks_mut().0[..n * n];
+        !work.run::<S, N>(
+            simd,
+            n,
+            #[inline(always)]
+            // SAFETY: each line has `n` values.
+            |i, j| unsafe { gather(simd, [line(0, i), line(1, i), line(2, i), line(3, i)], j) },
+            #[inline(always)]
+            |i, j, entry, _| inverses[i * n + j] = entry.to_array(),
+        ) & 0b1111
     }
 
     /// Returns the first row of the first singular block.
@@ -123,16 +105,21 @@ impl<T: Real> BlockJacobi<T> {
     unsafe fn invert<S: Simd>(&self, simd: S, batches: &[Batch], values: &[T]) -> Option<usize> {
         let largest = batches.iter().map(|batch| batch.size as usize).max()?;
         let small = largest.min(LARGEST_INTERLEAVED);
-        let mut work = vec![splat(simd, T::zero()); small * (3 * small + SCRATCH_PER_ROW)];
+        let mut work = Inversion::new(largest);
         let (mut inverter, mut spare) =
             (Inverter::new(largest), vec![T::zero(); (4 * small * small).max(2 * largest * largest)]);
         let mut singular = None;
         for (k, batch) in batches.iter().enumerate() {
             let (n, lanes) = (batch.size as usize, batch.lanes());
             // The blocks of a matrix are too far apart for the processor to see where the next one is.
-            for &first in batches.get(k + 4).iter().flat_map(|ahead| &ahead.first_rows) {
-                let start = values.as_ptr().wrapping_add(self.line_starts[first as usize]);
-                [0, 64].into_iter().for_each(|bytes| prefetch(start.wrapping_byte_add(bytes)));
+            if let Some(ahead) = batches.get(k + (16 / n).max(1)).filter(|ahead| ahead.lanes() == 4) {
+                let size = ahead.size as usize;
+                for &line in
+                    ahead.first_rows.iter().flat_map(|&first| &self.line_starts[first as usize..][..size])
+                {
+                    prefetch(values.as_ptr().wrapping_add(line));
+                    prefetch(values.as_ptr().wrapping_add(line).wrapping_add(size - 1));
+                }
             }
             // SAFETY: the caller's promise.
             let inverses =
@@ -242,7 +229,7 @@ impl<T: Real> Object<T> for BlockJacobi<T> {
                     let (n, first) = (batch.size as usize, batch.first_rows[0] as usize);
                     if batch.lanes() == 4 {
                         // SAFETY: the vectors have all rows, and the threads' batches are disjoint.
-                        by_size!(n, |N| unsafe { self.multiply_four::<_, N>(simd, batch, transposed, r.as_ptr(), z.get(), &mut x) });
+                        by_size!(n, [1 2 3 4 5 6 7 8], |N| unsafe { self.multiply_four::<_, N>(simd, batch, transposed, r.as_ptr(), z.get(), &mut x) });
                         continue;
                     }
                     // SAFETY: as above.

@@ -1,6 +1,5 @@
 //! Factors rows: each is eliminated in a padded copy, and then written to the sweeps' storage once.
 
-use std::marker::PhantomData;
 use std::ops::Range;
 
 use ceed_core::backend::Elimination;
@@ -8,20 +7,27 @@ use ceed_core::backend::memory::Meter;
 use ceed_core::{BlockPattern, Result};
 use fearless_simd::prelude::*;
 
-use super::factors::{Factors, LONG_ROW, Rows};
+use super::blocks::{Columns, Padded, each_entry, each_quad};
+use super::factors::{Factors, LARGEST_PLAIN, LONG_ROW, Rows};
 use crate::array::Array;
-use crate::dense::{Inverter, SCRATCH_PER_ROW, invert, size};
-use crate::opt::simd::{Four, Real, load, load_part, prefetch, prefetch_ahead, splat, store_part};
+use crate::dense::{Inverter, size};
+use crate::opt::inversion::{Inversion, LARGEST_INTERLEAVED};
+use crate::opt::simd::{Real, gather, load, prefetch, prefetch_ahead, store_part};
 
 /// A thread's room for one row, and the lowest singular row that it has met.
 pub struct Workspace<T> {
     inverter: Inverter<T>,
+    inversion: Inversion<T>,
     /// A spare block and then the row, as [`Padded`] blocks.
     padded: Array<T>,
     /// A pivot block and its inverse, row-major.
     pivot: Array<T>,
     /// For each column: one more than the position of the last row that had it, and its place there.
     places: Array<[u32; 2]>,
+    /// The blocks of a pivot row that change this one, and their places here.
+    updates: [[u32; 2]; LONG_ROW],
+    /// In place of those, for blocks of one entry: the row, spread over all columns.
+    pub spread: Array<T>,
     pub singular: Option<usize>,
 }
 
@@ -29,113 +35,31 @@ impl<T: Real> Workspace<T> {
     pub fn new(meter: &Meter, pattern: &BlockPattern) -> Result<Self> {
         let longest = (0..pattern.block_rows()).map(|row| pattern.row(row).len()).max().unwrap_or(0);
         let n = pattern.block_size().min(pattern.shape().0);
-        let places = Array::zeros(meter, pattern.block_rows())?;
+        let (rows, scalars) = (pattern.block_rows(), usize::from(n == 1));
+        let (places, spread) =
+            (Array::zeros(meter, (1 - scalars) * rows)?, Array::zeros(meter, scalars * rows)?);
         let padded = Array::zeros(meter, (longest + 1) * n * n.next_multiple_of(4))?;
         Ok(Self {
             inverter: Inverter::new(n),
+            inversion: Inversion::new(n),
+            spread,
             padded,
             pivot: Array::zeros(meter, 2 * n * n)?,
             places,
+            updates: [[0; 2]; LONG_ROW],
             singular: None,
         })
     }
 
-    /// Inverts one column-major block in place, and says whether it is regular.
+    /// Inverts the column-major pivot of the matrix's `row` in place.
     #[inline(never)]
-    fn invert(&mut self, n: usize, block: &mut [T]) -> bool {
+    pub fn invert(&mut self, n: usize, block: &mut [T], row: usize) {
         let (pivot, inverse) = self.pivot[..2 * n * n].split_at_mut(n * n);
         each_entry(n, |i, j| pivot[i * n + j] = block[j * n + i]);
-        let regular = self.inverter.invert::<0>(n, pivot, inverse);
+        if !self.inverter.invert::<0>(n, pivot, inverse) {
+            self.singular = Some(self.singular.map_or(row, |other| other.min(row)));
+        }
         each_entry(n, |i, j| block[j * n + i] = inverse[i * n + j]);
-        regular
-    }
-}
-
-/// A column-major block whose columns are whole quads, so that every load meets one earlier store.
-#[derive(Clone, Copy)]
-struct Padded<T> {
-    n: usize,
-    start: *mut T,
-}
-
-/// Runs `$body` for the column `$j` and first row `$top` of each quad of a block of size `$n`.
-macro_rules! each_quad {
-    ($n:expr, |$j:ident, $top:ident| $body:expr) => {
-        for $j in 0..$n {
-            for $top in (0..$n).step_by(4) {
-                $body;
-            }
-        }
-    };
-}
-
-#[inline(always)]
-fn each_entry(n: usize, mut visit: impl FnMut(usize, usize)) {
-    for i in 0..n {
-        for j in 0..n {
-            visit(i, j);
-        }
-    }
-}
-
-// Every method is safe to call on a block of the thread's own workspace, and with other pointers to
-// whole blocks that it may read, or write, as the method does.
-#[allow(clippy::undocumented_unsafe_blocks, reason = "stated once, above")]
-impl<T: Real> Padded<T> {
-    #[inline(always)]
-    fn quad(self, j: usize, top: usize) -> *mut T {
-        self.start.wrapping_add(j * self.n.next_multiple_of(4) + top)
-    }
-
-    /// The block `k` places further on.
-    #[inline(always)]
-    fn offset(self, k: usize) -> Self {
-        Self { start: self.quad(k * self.n, 0), ..self }
-    }
-
-    #[inline(always)]
-    unsafe fn set<S: Simd>(self, j: usize, top: usize, value: T::Quad<S>) {
-        unsafe { self.quad(j, top).cast::<[T; 4]>().write(value.to_array()) };
-    }
-
-    #[inline(always)]
-    unsafe fn read_row_major<S: Simd>(self, simd: S, from: *const T) {
-        each_quad!(self.n, |j, top| unsafe {
-            // The sum keeps this one store, which a later load can take its value from at once.
-            self.set::<S>(j, top, load_part(simd, self.n, top, from.add(j), self.n) + T::zero())
-        });
-    }
-
-    #[inline(always)]
-    unsafe fn read<S: Simd>(self, simd: S, from: *const T) {
-        each_quad!(self.n, |j, top| unsafe { self.set::<S>(j, top, load(simd, from.add(j * self.n + top))) });
-    }
-
-    #[inline(always)]
-    unsafe fn write<S: Simd>(self, simd: S, to: *const T) {
-        each_quad!(self.n, |j, top| unsafe {
-            store_part::<S, T>(load(simd, self.quad(j, top)), self.n, top, to.add(j * self.n).cast_mut())
-        });
-    }
-
-    /// self −= a · b
-    #[inline(always)]
-    unsafe fn subtract<S: Simd>(self, simd: S, a: Self, b: *const T) {
-        each_quad!(self.n, |j, top| unsafe {
-            self.set::<S>(j, top, load(simd, self.quad(j, top)) - a.times(simd, b, j, top))
-        });
-    }
-
-    /// One quad of self · b.
-    #[inline(always)]
-    unsafe fn times<S: Simd>(self, simd: S, b: *const T, j: usize, top: usize) -> T::Quad<S> {
-        unsafe {
-            let mut sum = load(simd, self.quad(0, top)) * *b.add(j * self.n);
-            for m in 1..self.n {
-                sum = load(simd, self.quad(m, top)).mul_add(splat(simd, *b.add(j * self.n + m)), sum);
-            }
-            sum
-        }
     }
 }
 
@@ -162,13 +86,7 @@ impl<T: Real> Factors<T> {
         // The rows from here on have pivots that are not yet inverted.
         let mut waiting = positions.start;
         for position in positions.clone() {
-            prefetch(&raw const pattern.row_offsets()[self.order[last.min(position + 12)] as usize]);
-            let ahead = pattern.row(self.order[last.min(position + 4)] as usize);
-            (ahead.start * area..ahead.end * area)
-                .step_by(64 / size_of::<T>())
-                .for_each(|k| prefetch(values.as_ptr().wrapping_add(k)));
-
-            let i = self.order[position] as usize;
+            let i = self.start_row(area, elimination, values, position);
             let (own, first) = (position as u32, pattern.row(i).start);
             let a = |place: usize| values.as_ptr().wrapping_add((first + place) * area);
             // SAFETY: the rows exist, and the workspace holds the longest. This thread alone writes
@@ -179,11 +97,11 @@ impl<T: Real> Factors<T> {
                     self.invert_pivots::<S, N>(simd, waiting..position, work);
                     waiting = position;
                 }
-                if let Some(mirrors) = self.mirrors(position).filter(|_| N > 0) {
+                if let Some(mirrors) = self.mirrors(position).filter(|_| (1..=LARGEST_PLAIN).contains(&N)) {
                     self.eliminate_plain::<S, N>(simd, a(0), position, mirrors);
                     continue;
                 }
-                let (left, places) = (lower.columns.len(), &mut work.places[..]);
+                let (left, places, updates) = (lower.columns.len(), &mut work.places[..], &mut work.updates);
                 (0..)
                     .zip(lower.columns.iter().chain([&own]).chain(upper.columns))
                     .for_each(|(place, &j)| places[j as usize] = [own + 1, place]);
@@ -206,12 +124,15 @@ impl<T: Real> Factors<T> {
                         }
                         continue;
                     }
-                    for (kj, &column) in row_k.columns.iter().enumerate() {
-                        // Fill outside the pattern is dropped.
+                    // Fill outside the pattern is dropped. Listing the rest first takes no branches.
+                    let mut count = 0;
+                    for (kj, &column) in (0..).zip(row_k.columns) {
                         let [row, target] = places[column as usize];
-                        if row == own + 1 {
-                            w(target as usize).subtract(simd, spare, row_k.block(kj));
-                        }
+                        updates[count % LONG_ROW] = [kj, target];
+                        count += usize::from(row == own + 1);
+                    }
+                    for &[kj, target] in &updates[..count] {
+                        w(target as usize).subtract(simd, spare, row_k.block(kj as usize));
                     }
                 }
 
@@ -242,12 +163,26 @@ impl<T: Real> Factors<T> {
         unsafe { self.invert_pivots::<S, N>(simd, waiting..positions.end, work) };
     }
 
+    /// The matrix's row at `position`. It asks for later ones, since the schedule jumps about in the matrix.
+    #[inline(always)]
+    pub fn start_row(&self, area: usize, elimination: &Elimination, values: &[T], position: usize) -> usize {
+        let (pattern, distance) = (elimination.pattern(), (32 / area).clamp(2, 16));
+        let row = |ahead: usize| self.order[(position + ahead).min(self.order.len() - 1)] as usize;
+        prefetch(&raw const pattern.row_offsets()[row(2 * distance + 4)]);
+        let ahead = pattern.row(row(distance + 1));
+        for k in (ahead.start * area..ahead.end * area + 64 / size_of::<T>() - 1).step_by(64 / size_of::<T>())
+        {
+            prefetch(values.as_ptr().wrapping_add(k));
+        }
+        row(0)
+    }
+
     /// A row of small blocks in which only the diagonal changes, from its blocks at `a`, in registers.
     ///
     /// # Safety
     /// As for [`eliminate`](Self::eliminate).
     #[inline(always)]
-    unsafe fn eliminate_plain<S: Simd, const N: usize>(
+    pub unsafe fn eliminate_plain<S: Simd, const N: usize>(
         &self,
         simd: S,
         a: *const T,
@@ -257,29 +192,22 @@ impl<T: Real> Factors<T> {
         // SAFETY: the caller's promise.
         unsafe {
             let block = |place: usize| a.add(place * N * N);
-            let read = |place| std::array::from_fn(|j| load_part(simd, N, 0, block(place).add(j), N));
-            let times = |left: &[T::Quad<S>; N], right: *const T| -> [_; N] {
-                let entry = |m: usize, j: usize| splat(simd, *right.add(j * N + m));
-                std::array::from_fn(|j| {
-                    (1..N).fold(left[0] * entry(0, j), |sum, m| left[m].mul_add(entry(m, j), sum))
-                })
-            };
-            let write = |columns: [T::Quad<S>; N], to: *const T| {
-                (0..N).for_each(|j| store_part::<S, T>(columns[j], N, 0, to.add(j * N).cast_mut()))
-            };
             let transpose = |place, to: *const T| {
                 each_entry(N, |i, j| *to.add(j * N + i).cast_mut() = *block(place).add(i * N + j))
             };
 
             let (lower, all_upper) = (self.lower.view().row(N, position), self.upper.view());
-            let mut pivot: [_; N] = read(mirrors.len());
+            let mut pivot = Columns::<S, T, N>::from_row_major(simd, block(mirrors.len()));
             for (place, (&k, &mirror)) in lower.columns.iter().zip(mirrors).enumerate() {
-                let multiplier = times(&read(place), self.pivot(N, k as usize));
-                write(multiplier, lower.block(place));
-                let update = times(&multiplier, all_upper.block(N, mirror as usize));
-                (0..N).for_each(|j| pivot[j] -= update[j]);
+                let multiplier = Columns::<S, T, N>::from_row_major(simd, block(place))
+                    .times(simd, self.pivot(N, k as usize));
+                multiplier.write(lower.block(place));
+                let update = multiplier.times(simd, all_upper.block(N, mirror as usize));
+                for j in 0..N {
+                    pivot.0[j] -= update.0[j];
+                }
             }
-            write(pivot, self.pivot(N, position));
+            pivot.write(self.pivot(N, position));
             let upper = all_upper.row(N, self.order.len() - 1 - position);
             (0..upper.columns.len()).for_each(|k| transpose(mirrors.len() + 1 + k, upper.block(k)));
             self.remainder
@@ -290,7 +218,7 @@ impl<T: Real> Factors<T> {
 
     /// Where the pivot block of a row is, and then its inverse.
     #[inline(always)]
-    fn pivot(&self, n: usize, position: usize) -> *mut T {
+    pub fn pivot(&self, n: usize, position: usize) -> *mut T {
         self.inverses.start().wrapping_add((self.order.len() - 1 - position) * n * n)
     }
 
@@ -306,38 +234,34 @@ impl<T: Real> Factors<T> {
         work: &mut Workspace<T>,
     ) {
         let n = size::<N>(self.block_size);
-        let mut regular = 0;
-        let mut inverses = [[splat(simd, T::zero()); N]; N];
-        if N > 1 && !positions.is_empty() {
-            let pivots =
-                [0, 1, 2, 3].map(|lane| self.pivot(N, (positions.start + lane).min(positions.end - 1)));
-            let (mut blocks, mut other, mut scratch) =
-                (inverses, inverses, [[inverses[0][0]; N]; SCRATCH_PER_ROW]);
-            // SAFETY: the caller's promise.
-            let entries = |offset: usize| pivots.map(|pivot| unsafe { *pivot.add(offset) });
-            each_entry(N, |i, j| blocks[i][j] = SimdBase::load_array(simd, entries(j * N + i)));
-            let (inverses, other) = (inverses.as_flattened_mut(), other.as_flattened_mut());
-            regular = invert::<_, N>(
-                Four(simd, PhantomData::<T>),
-                N,
-                blocks.as_flattened(),
-                inverses,
-                other,
-                scratch.as_flattened_mut(),
-            )
-            .to_bitmask();
+        if positions.is_empty() {
+            return;
         }
-        for (lane, position) in positions.enumerate() {
+        let pivots = [0, 1, 2, 3].map(|lane| self.pivot(n, (positions.start + lane).min(positions.end - 1)));
+        let mut regular = 0;
+        if n <= LARGEST_INTERLEAVED {
             // SAFETY: the caller's promise.
-            let stored = unsafe { std::slice::from_raw_parts_mut(self.pivot(n, position), n * n) };
-            if regular >> lane & 1 == 1 {
-                each_entry(N, |i, j| stored[j * N + i] = inverses[i][j].to_array()[lane % 4]);
-            } else if N == 1 && stored[0].is_normal() {
-                stored[0] = stored[0].recip();
-            } else if !work.invert(n, stored) {
-                let row = self.order[position] as usize;
-                work.singular = Some(work.singular.map_or(row, |other| other.min(row)));
-            }
+            regular = work.inversion.run::<S, N>(
+                simd,
+                n,
+                #[inline(always)]
+                |i, j| unsafe { gather(simd, pivots.map(<*mut T>::cast_const), j * n + i) },
+                #[inline(always)]
+                |i, j, inverse, regular| {
+                    for lane in (0..4).filter(|lane| regular >> lane & 1 == 1) {
+                        // SAFETY: as above.
+                        unsafe { *pivots[lane].add(j * n + i) = inverse[lane] };
+                    }
+                },
+            );
+        }
+        for (lane, position) in positions.enumerate().filter(|(lane, _)| regular >> lane & 1 == 0) {
+            // SAFETY: the caller's promise.
+            work.invert(
+                n,
+                unsafe { std::slice::from_raw_parts_mut(pivots[lane], n * n) },
+                self.order[position] as usize,
+            );
         }
     }
 
@@ -354,22 +278,23 @@ impl<T: Real> Factors<T> {
         work: &mut Workspace<T>,
     ) {
         let n = size::<N>(self.block_size);
-        let (rows, copy) = (rows.view(), Padded { n, start: work.padded.start() });
-        for row in range {
+        let (blocks, copy) = (rows.run(n, range), Padded { n, start: work.padded.start() });
+        for (k, &column) in blocks.columns.iter().enumerate() {
+            let (block, inverse) = (blocks.block(k).cast_mut(), self.pivot(n, column as usize));
             // SAFETY: the caller's promise.
             unsafe {
-                let row = rows.row(n, row);
-                for (k, &column) in row.columns.iter().enumerate() {
-                    let (block, inverse) = (row.block(k).cast_mut(), self.pivot(n, column as usize));
-                    prefetch_ahead(block, n * n);
-                    copy.read(simd, block);
-                    each_quad!(n, |j, top| store_part::<S, T>(
-                        copy.times(simd, inverse, j, top),
-                        n,
-                        top,
-                        block.add(j * n)
-                    ));
+                if N == 1 {
+                    *block *= *inverse;
+                    continue;
                 }
+                prefetch_ahead(block, n * n);
+                copy.read(simd, block);
+                each_quad!(n, |j, top| store_part::<S, T>(
+                    copy.times(simd, inverse, j, top),
+                    n,
+                    top,
+                    block.add(j * n)
+                ));
             }
         }
     }

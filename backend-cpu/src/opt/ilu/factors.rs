@@ -8,10 +8,17 @@ use ceed_core::backend::memory::Meter;
 use ceed_core::backend::schedule::Schedule;
 
 use crate::array::Array;
-use crate::opt::simd::{BlockRow, Real};
+use crate::opt::block_row::BlockRow;
+use crate::opt::simd::{Real, prefetch};
 
 /// A pivot row with more blocks is searched, not gone through, by each row that it updates.
 pub const LONG_ROW: usize = 256;
+
+/// The largest blocks that are eliminated in registers where only the diagonal changes.
+pub const LARGEST_PLAIN: usize = 4;
+
+/// Rows with no more scalars, on average, are multiplied one entry at a time.
+const SHORT_ROW: usize = 4;
 
 const NONE: u32 = u32::MAX;
 
@@ -29,7 +36,7 @@ pub struct Factors<T> {
     /// R, where that is smaller than what it saves.
     pub remainder: Option<Rows<T>>,
     /// For each block (i, k) of L⁻, where U⁺ has the block (k, i); [`NONE`] throughout a row in which more
-    /// than the diagonal changes. It is empty without R.
+    /// than the diagonal changes. It is empty without R, and for blocks over [`LARGEST_PLAIN`].
     mirrors: Array<u32>,
 }
 
@@ -52,29 +59,46 @@ impl<T: Real> Factors<T> {
     pub fn new(meter: &Meter, elimination: &Elimination, schedule: &Schedule) -> Result<Self> {
         let (order, positions, pattern) = (schedule.order(), schedule.positions(), elimination.pattern());
         let (n, all) = (pattern.block_size(), pattern.columns());
-        let rows = || order.iter().map(|&row| row as usize);
-        let remainder = remainder_pattern(elimination).map(|(offsets, columns)| {
-            Rows::new(
-                meter,
-                n,
-                &positions,
-                rows().map(|row| &columns[offsets[row] as usize..offsets[row + 1] as usize]),
-            )
-        });
+        let (count, changed) = (order.len(), remainder_pattern(elimination));
+        let left = (0..count).map(|row| elimination.lower(row).len()).sum();
+        let rows = |blocks| Rows::zeros(meter, n, count, blocks);
+        let (mut lower, mut upper) = (rows(left)?, rows(all.len() - left - count)?);
+        let mut remainder = changed.as_ref().map(|(_, columns)| rows(columns.len())).transpose()?;
+        for (position, row) in order.iter().map(|&row| row as usize).enumerate() {
+            if let Some(&ahead) = order.get(position + 8) {
+                prefetch(all.as_ptr().wrapping_add(elimination.diagonal()[ahead as usize] as usize));
+            }
+            lower.set(position, lower.offsets[position], &all[elimination.lower(row)], &positions);
+            let (right, turn) = (&all[elimination.upper(row)], count - 1 - position);
+            upper.set(turn, upper.offsets[turn + 1] - right.len() as u32, right, &positions);
+            if let Some((remainder, (offsets, columns))) = remainder.as_mut().zip(changed.as_ref()) {
+                let columns = &columns[offsets[row] as usize..offsets[row + 1] as usize];
+                remainder.set(position, remainder.offsets[position], columns, &positions);
+            }
+        }
         let mut factors = Self {
             block_size: n,
             order: Array::copy_of(meter, order)?,
-            lower: Rows::new(meter, n, &positions, rows().map(|row| &all[elimination.lower(row)]))?,
-            upper: Rows::new(meter, n, &positions, rows().rev().map(|row| &all[elimination.upper(row)]))?,
-            inverses: Array::zeros(meter, order.len() * n * n)?,
-            remainder: remainder.transpose()?,
+            lower,
+            upper,
+            inverses: Array::zeros(meter, count * n * n)?,
+            remainder,
             mirrors: Array::zeros(meter, 0)?,
         };
         factors.find_mirrors(meter).map(|()| factors)
     }
 
     fn find_mirrors(&mut self, meter: &Meter) -> Result<()> {
-        let Self { lower, upper, remainder: Some(remainder), mirrors, order, .. } = self else {
+        let Self {
+            block_size: ..=LARGEST_PLAIN,
+            lower,
+            upper,
+            remainder: Some(remainder),
+            mirrors,
+            order,
+            ..
+        } = self
+        else {
             return Ok(());
         };
         *mirrors = Array::zeros(meter, lower.columns.len())?;
@@ -126,30 +150,41 @@ fn remainder_pattern(elimination: &Elimination) -> Option<(Vec<u32>, Vec<u32>)> 
 }
 
 impl<T: Real> Rows<T> {
-    fn new<'a>(
-        meter: &Meter,
-        n: usize,
-        positions: &[u32],
-        rows: impl Iterator<Item = &'a [u32]> + Clone,
-    ) -> Result<Self> {
-        let blocks = rows.clone().map(<[u32]>::len).sum();
-        let (mut offsets, mut columns) =
-            (Array::zeros(meter, positions.len() + 1)?, Array::zeros(meter, blocks)?);
-        let mut end = 0;
-        for (offset, row) in offsets[1..].iter_mut().zip(rows) {
-            columns[end..]
-                .iter_mut()
-                .zip(row)
-                .for_each(|(position, &column)| *position = positions[column as usize]);
-            end += row.len();
-            *offset = end as u32;
+    /// Room for `rows` that have these `blocks` of size `n` in all. They are to be set from either end.
+    fn zeros(meter: &Meter, n: usize, rows: usize, blocks: usize) -> Result<Self> {
+        let mut offsets = Array::zeros(meter, rows + 1)?;
+        offsets[rows] = blocks as u32;
+        Ok(Self {
+            offsets,
+            columns: Array::zeros(meter, blocks)?,
+            values: Array::zeros(meter, blocks * n * n)?,
+        })
+    }
+
+    /// Places a row at block `start`, with the `positions` of the matrix's `columns`.
+    #[inline(always)]
+    fn set(&mut self, row: usize, start: u32, columns: &[u32], positions: &[u32]) {
+        (self.offsets[row], self.offsets[row + 1]) = (start, start + columns.len() as u32);
+        for (position, &column) in self.columns[start as usize..].iter_mut().zip(columns) {
+            *position = positions[column as usize];
         }
-        Ok(Self { offsets, columns, values: Array::zeros(meter, blocks * n * n)? })
     }
 
     #[inline(always)]
     fn blocks(&self, row: usize) -> Range<usize> {
         self.offsets[row] as usize..self.offsets[row + 1] as usize
+    }
+
+    /// The blocks of some rows of size `n`, as if they were one row.
+    #[inline(always)]
+    pub fn run(&self, n: usize, rows: Range<usize>) -> BlockRow<'_, T> {
+        let blocks = self.offsets[rows.start] as usize..self.offsets[rows.end] as usize;
+        BlockRow {
+            n,
+            blocks: self.view().block(n, blocks.start),
+            columns: &self.columns[blocks],
+            by_eights: false,
+        }
     }
 
     #[inline(always)]
@@ -179,6 +214,7 @@ impl<'a, T: Real> View<'a, T> {
                 n,
                 blocks: self.values.add(start * n * n),
                 columns: self.columns.get_unchecked(start..end),
+                by_eights: self.columns.len() > SHORT_ROW * self.offsets.len(),
             }
         }
     }

@@ -14,9 +14,11 @@
 //! iteration works on q, in the order of the schedule, and reads neither the matrix nor D⁻¹. A joint
 //! application makes the same passes, between vectors in the caller's order.
 
+mod blocks;
 mod factorise;
 mod factors;
 mod pipeline;
+mod scalars;
 mod sweep;
 
 use std::ops::Range;
@@ -39,6 +41,8 @@ use pipeline::{Division, Pipeline};
 
 /// A tile has at least this many bytes of values, which keeps its levels wide.
 const TILE_BYTES: usize = 2 << 20;
+/// Or this many rows, whose indices and vectors then stay in the cache.
+const TILE_ROWS: usize = 8 << 10;
 const MAX_TILES: usize = 64;
 /// What a core reads in the time that it takes to see another's result.
 const HANDOVER_BYTES: usize = 32 << 10;
@@ -64,10 +68,12 @@ impl<T: Real> Ilu<T> {
     pub fn new(cpu: Cpu, elimination: &Arc<Elimination>) -> Result<Self> {
         let pattern = elimination.pattern();
         let (rows, bytes) = (pattern.block_rows(), pattern.stored_count() * size_of::<T>());
-        let tiles = 1 << (bytes / TILE_BYTES).clamp(1, MAX_TILES).ilog2();
+        let tiles = 1 << (bytes / TILE_BYTES).max(rows / TILE_ROWS).clamp(1, MAX_TILES).ilog2();
         let mut schedule = Schedule::natural(elimination, rows.div_ceil(tiles));
         // Rows of one length in a run let the processor predict where each ends.
-        schedule.sort_stages_by_key(|row| (elimination.lower(row).len(), elimination.upper(row).len()));
+        let length = |blocks: Range<usize>| blocks.len().min(u16::MAX.into()) as u32;
+        schedule
+            .sort_stages_by_key(|row| length(elimination.lower(row)) << 16 | length(elimination.upper(row)));
         let division = Division::new(
             elimination,
             &schedule,
@@ -116,7 +122,10 @@ impl<T: Real> Object<T> for Ilu<T> {
                 let work = &mut *workspaces[worker].lock();
                 // SAFETY: the pipeline hands out each row once, after those that it depends on.
                 specialise!(cpu.level, n, |simd, N| unsafe {
-                    factors.eliminate::<_, N>(simd, elimination, values, rows, work)
+                    match N {
+                        1 => factors.eliminate_scalars(simd, elimination, values, rows, work),
+                        _ => factors.eliminate::<_, N>(simd, elimination, values, rows, work),
+                    }
                 });
             },
         );
@@ -147,8 +156,7 @@ impl<T: Real> Object<T> for Ilu<T> {
         // SAFETY: each row is handed out once, by the pipelines after those that it depends on, and
         // all vectors have the matrix's size.
         unsafe {
-            let enter =
-                |to: &Shared<T>, rows| by_size!(n, |N| factors.enter::<N>(input.get(), to.get(), rows));
+            let enter = |to: &Shared<T>, rows| by_size!(n, [1 2 3 4 5 6 7 8], |N| factors.enter::<N>(input.get(), to.get(), rows));
             let leave = |q: &Shared<T>, rows| {
                 specialise!(level, n, |simd, N| factors.leave::<_, N>(simd, q.get(), output(0).get(), rows))
             };
@@ -194,7 +202,7 @@ impl<T: Real> Object<T> for Ilu<T> {
                     backward.run(pool, |row| fetch(&own, row), |_, rows| pieces(rows).rev().for_each(ascend));
                     let multiply = |rows: Range<usize>| {
                         complete(&own, &y, rows.clone());
-                        by_size!(n, |N| factors.exit::<N>(y.get(), output(1).get(), rows));
+                        by_size!(n, [1 2 3 4 5 6 7 8], |N| factors.exit::<N>(y.get(), output(1).get(), rows));
                     };
                     if mode == Mode::Joint {
                         self.for_rows(|_, rows| pieces(rows).for_each(multiply));

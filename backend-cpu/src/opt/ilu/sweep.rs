@@ -9,7 +9,8 @@ use fearless_simd::Simd;
 
 use super::factors::{Factors, Rows};
 use crate::dense::size;
-use crate::opt::simd::{BlockRow, Real, load_part, prefetch, splat, store_part};
+use crate::opt::block_row::BlockRow;
+use crate::opt::simd::{Real, load_eight, prefetch, splat, store_eight};
 
 /// How many rows ahead the caller's vector is asked for, since the schedule jumps about in it.
 const AHEAD: usize = 24;
@@ -57,15 +58,23 @@ impl<T: Real> Factors<T> {
         z: *mut T,
         positions: Range<usize>,
     ) {
-        let (n, inverses) = (size::<N>(self.block_size), self.inverses.start());
+        let (n, inverses, zero) =
+            (size::<N>(self.block_size), self.inverses.start(), [splat(simd, T::neg_zero()); 2]);
         for position in positions.rev() {
             let (inverse, z) = (
                 BlockRow::single(n, inverses.wrapping_add((self.order.len() - 1 - position) * n * n)),
                 self.in_callers(n, z, position, position.wrapping_sub(AHEAD)).cast_mut(),
             );
-            unsafe {
-                inverse.multiply_by_columns::<S, N>(simd, q.add(position * n), |i, sum| *z.add(i) = sum)
-            };
+            for top in (0..n).step_by(8) {
+                unsafe {
+                    store_eight::<S, T>(
+                        inverse.add_eight::<S, N>(simd, q.add(position * n), top, zero),
+                        n,
+                        top,
+                        z,
+                    )
+                };
+            }
         }
     }
 
@@ -78,17 +87,14 @@ impl<T: Real> Factors<T> {
         q: *mut T,
         positions: Range<usize>,
     ) {
-        let (n, lower, zero) = (size::<N>(self.block_size), self.lower.view(), splat(simd, T::neg_zero()));
+        let (n, lower, zero) =
+            (size::<N>(self.block_size), self.lower.view(), [splat(simd, T::neg_zero()); 2]);
         for position in positions {
-            for top in (0..n).step_by(4) {
+            for top in (0..n).step_by(8) {
                 unsafe {
-                    let sum = lower.row(n, position).add_quad::<S, N>(simd, q, top, zero);
-                    store_part::<S, T>(
-                        load_part(simd, n, top, r.add(position * n), 1) - sum,
-                        n,
-                        top,
-                        q.add(position * n),
-                    );
+                    let sum = lower.row(n, position).add_eight::<S, N>(simd, q, top, zero);
+                    let given = load_eight(simd, n, top, r.add(position * n));
+                    store_eight::<S, T>([given[0] - sum[0], given[1] - sum[1]], n, top, q.add(position * n));
                 }
             }
         }
@@ -103,16 +109,17 @@ impl<T: Real> Factors<T> {
         y: *mut T,
         positions: Range<usize>,
     ) {
-        let (n, upper, zero) = (size::<N>(self.block_size), self.upper.view(), splat(simd, T::neg_zero()));
+        let (n, upper, zero) =
+            (size::<N>(self.block_size), self.upper.view(), [splat(simd, T::neg_zero()); 2]);
         let rows = self.order.len();
         for position in positions.rev() {
             let (turn, at) = (rows - 1 - position, position * n);
-            for top in (0..n).step_by(4) {
+            for top in (0..n).step_by(8) {
                 unsafe {
-                    let sum = upper.row(n, turn).add_quad::<S, N>(simd, q, top, zero);
-                    let rest = load_part(simd, n, top, q.add(at), 1) - sum;
-                    store_part::<S, T>(sum, n, top, y.add(at));
-                    store_part::<S, T>(rest, n, top, q.add(at));
+                    let sum = upper.row(n, turn).add_eight::<S, N>(simd, q, top, zero);
+                    let given = load_eight(simd, n, top, q.add(at));
+                    store_eight::<S, T>(sum, n, top, y.add(at));
+                    store_eight::<S, T>([given[0] - sum[0], given[1] - sum[1]], n, top, q.add(at));
                 }
             }
         }
@@ -130,13 +137,13 @@ impl<T: Real> Factors<T> {
     ) {
         let (n, lower, remainder) = (size::<N>(self.block_size), self.lower.view(), remainder.view());
         for position in positions {
-            for top in (0..n).step_by(4) {
+            for top in (0..n).step_by(8) {
                 unsafe {
                     let y = y.add(position * n);
                     let sum =
-                        lower.row(n, position).add_quad::<S, N>(simd, q, top, load_part(simd, n, top, y, 1));
-                    store_part::<S, T>(
-                        remainder.row(n, position).add_quad::<S, N>(simd, q, top, sum),
+                        lower.row(n, position).add_eight::<S, N>(simd, q, top, load_eight(simd, n, top, y));
+                    store_eight::<S, T>(
+                        remainder.row(n, position).add_eight::<S, N>(simd, q, top, sum),
                         n,
                         top,
                         y,
