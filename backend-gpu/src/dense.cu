@@ -11,8 +11,9 @@
 constexpr T EPSILON = SCALAR_BYTES == 8 ? 2.220446049250313e-16 : 1.1920929e-7;
 constexpr u32 SCRATCH_PER_ROW = 4;
 
-// One thread has at most 4 rows. Unrolling a team's loops would take minutes to compile.
-#define EACH(i) _Pragma("unroll (TEAM == 1 ? 4 : 1)") for (u32 i = 0; i < n; i++)
+// One thread has at most 4 rows. A team unrolls only its innermost loops: all would take minutes to compile.
+#define EACH(i) _Pragma("unroll (TEAM == 1 || TEAM == WARP ? 4 : 1)") for (u32 i = 0; i < n; i++)
+#define EACH_STEP(i) _Pragma("unroll (TEAM == 1 ? 4 : 1)") for (u32 i = 0; i < n; i++)
 #define EACH_OWN(i) _Pragma("unroll (TEAM == 1 ? 4 : 1)") for (u32 i = thread_index() % TEAM; i < n; i += TEAM)
 
 template <u32 TEAM> DEVICE void sync_team() {
@@ -25,6 +26,15 @@ DEVICE void exchange_if(bool test, T& a, T& b) {
   const T old = a;
   a = test ? b : a;
   b = test ? old : b;
+}
+
+// Exchanges entries k and p, which is no earlier, of a line whose entries are `stride` apart.
+template <u32 TEAM> DEVICE void exchange(u32 n, T* line, u32 stride, u32 k, u32 p) {
+  if (TEAM == 1) {
+    EACH(i) if (i > k) exchange_if(i == p, line[k * stride], line[i * stride]);
+  } else if (p != k) {
+    exchange_if(true, line[k * stride], line[p * stride]);
+  }
 }
 
 // The power of two that scales `magnitude` into [1, 2), as far as it and its inverse are normal.
@@ -76,29 +86,28 @@ template <u32 TEAM> DEVICE bool equilibrate(u32 n, T* a, T* rows, T* columns, T*
 
 // A zero pivot leaves infinities and NaNs.
 template <u32 TEAM> DEVICE void gauss_jordan(u32 n, T* a, T* pivots) {
-  EACH(k) {
+  EACH_STEP(k) {
     u32 p = k;
     T pivot = a[k * n + k];
     EACH(i) if (i > k && fabs(a[i * n + k]) > fabs(pivot)) p = i, pivot = a[i * n + k];
     const T scale = 1 / pivot;
     sync_team<TEAM>();
-    EACH(i) if (i > k && (TEAM == 1 || i == p)) EACH_OWN(j) exchange_if(i == p, a[k * n + j], a[i * n + j]);
+    EACH_OWN(j) {
+      exchange<TEAM>(n, a + j, n, k, p);
+      if (j != k) a[k * n + j] *= scale;
+    }
     sync_team<TEAM>();
-    EACH_OWN(j) if (j != k) {
-      const T entry = a[k * n + j] *= scale;
-#pragma unroll 4
-      for (u32 i = 0; i < n; i++)
-        if (i != k) a[i * n + j] -= a[i * n + k] * entry;
+#pragma unroll(TEAM == 1 ? 16 : 1)
+    for (u32 entry = thread_index() % TEAM; entry < n * n; entry += TEAM) {
+      const u32 i = entry / n, j = entry % n;
+      if (i != k && j != k) a[entry] -= a[i * n + k] * a[k * n + j];
     }
     sync_team<TEAM>();
     EACH_OWN(i) a[i * n + k] = i == k ? scale : -a[i * n + k] * scale;
     if (thread_index() % TEAM == 0) pivots[k] = p;
     sync_team<TEAM>();
   }
-  EACH(back) {
-    const u32 k = n - 1 - back, p = pivots[k];
-    EACH(j) if (j > k && (TEAM == 1 || j == p)) EACH_OWN(i) exchange_if(j == p, a[i * n + k], a[i * n + j]);
-  }
+  EACH_OWN(i) EACH_STEP(back) exchange<TEAM>(n, a + i * n, 1, n - 1 - back, pivots[n - 1 - back]);
 }
 
 // `fill()` writes the block to `a`, each thread its own rows or any; `scratch` has SCRATCH_PER_ROW

@@ -10,6 +10,7 @@ mod cells;
 mod constraint;
 mod decoupling;
 mod device;
+mod host;
 mod ilu;
 mod jit;
 mod launch;
@@ -33,6 +34,7 @@ use ceed_core::{MemoryUse, Result, Scalar};
 pub use device::{Address, Device, Event, Graph, Kernel, Launch, Properties, STATIC_SHARED};
 use once_cell::sync::OnceCell;
 
+use host::HostThreads;
 use jit::Jit;
 use launch::Queue;
 use memory::Array;
@@ -50,10 +52,12 @@ pub fn backend_with_cache(
     cache: KernelCache,
 ) -> Result<Box<dyn Backend>> {
     let device: Arc<dyn Device> = Arc::new(device);
+    let host = Arc::new(HostThreads::new(options.thread_count()));
     Ok(Box::new(GpuBackend(Arc::new(Gpu {
         jit: Jit::new(&device, cache),
         queue: Queue::new(&device)?,
-        transfers: Transfers::new(&device, options.thread_count()),
+        transfers: Transfers::new(&device, &host),
+        host,
         reductions: OnceCell::new(),
         meter: Meter::default(),
         device,
@@ -65,6 +69,7 @@ struct Gpu {
     jit: Jit,
     queue: Queue,
     transfers: Transfers,
+    host: Arc<HostThreads>,
     /// One stream runs one step at a time, so all steps can use the same room.
     reductions: OnceCell<step::Scratch>,
     meter: Meter,

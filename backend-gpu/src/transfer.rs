@@ -8,8 +8,8 @@ use std::sync::Arc;
 use ceed_core::{Error, Result};
 use parking_lot::Mutex;
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::host::HostThreads;
 use crate::pinned::{HostMemory, Pins};
 use crate::{Address, Device, Event};
 
@@ -28,7 +28,7 @@ pub struct Transfers {
 struct Staging {
     max_lanes: usize,
     lanes: Vec<Lane>,
-    threads: Option<ThreadPool>,
+    threads: Arc<HostThreads>,
 }
 
 /// One thread's two buffers: it fills one while the device empties the other.
@@ -41,8 +41,12 @@ struct Stage {
 }
 
 impl Transfers {
-    pub fn new(device: &Arc<dyn Device>, threads: usize) -> Self {
-        let staging = Staging { max_lanes: threads.min(MAX_LANES), lanes: Vec::new(), threads: None };
+    pub fn new(device: &Arc<dyn Device>, threads: &Arc<HostThreads>) -> Self {
+        let staging = Staging {
+            max_lanes: threads.count().min(MAX_LANES),
+            lanes: Vec::new(),
+            threads: threads.clone(),
+        };
         Self { pins: Pins::new(device), staging: Mutex::new(staging), device: device.clone() }
     }
 
@@ -127,23 +131,10 @@ impl Staging {
         if lanes <= 1 {
             return self.lanes.iter_mut().take(lanes).try_for_each(work);
         }
-        let threads = match &mut self.threads {
-            Some(threads) => threads,
-            none => {
-                let builder = ThreadPoolBuilder::new()
-                    .num_threads(self.max_lanes - 1)
-                    .thread_name(|k| format!("ceed-copy-{k}"));
-                none.insert(
-                    builder
-                        .build()
-                        .map_err(|error| Error::Backend(format!("cannot start threads: {error}")))?,
-                )
-            }
-        };
         // This thread starts at once, while the others wake.
         let (own, others) = self.lanes[..lanes].split_first_mut().expect("there are several lanes");
         let mut helped = Ok(());
-        let worked = threads.in_place_scope(|scope| {
+        let worked = self.threads.pool()?.in_place_scope(|scope| {
             scope.spawn(|_| helped = others.par_iter_mut().with_max_len(1).try_for_each(work));
             work(own)
         });

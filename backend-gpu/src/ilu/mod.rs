@@ -11,6 +11,7 @@ use ceed_core::backend::{Buffer, Elimination, Mode, Object, Operands, memory};
 use ceed_core::{Result, Scalar};
 
 use crate::Gpu;
+use crate::host::HostThreads;
 use crate::jit::{Compiled, Source};
 use crate::launch::Call;
 use crate::memory::{Array, Lowest};
@@ -20,6 +21,8 @@ use sweep::{Plan, Sweep};
 const FACTOR_THREADS: usize = 128;
 /// The values that a warp of the factorisation has in shared memory, for blocks of up to 3 rows.
 const ROOM_VALUES: usize = 320;
+/// A pattern with fewer blocks is analysed before other threads would have woken.
+const SHARED_BLOCKS: usize = 30_000;
 /// Every byte of a value that is `PENDING`.
 const PENDING: u8 = u8::MAX;
 
@@ -57,9 +60,11 @@ impl<T: Scalar> Ilu<T> {
         let pattern = elimination.pattern();
         let (size, area) = (pattern.block_size(), pattern.block_size().pow(2));
         memory::stored_index("the number of blocks times the block size", pattern.block_count() * size)?;
-        let plan = Plan::new::<T>(gpu, elimination)?;
+        let alone = HostThreads::new(1);
+        let host = if pattern.block_count() < SHARED_BLOCKS { &alone } else { &gpu.host };
+        let plan = Plan::new::<T>(gpu, elimination, host)?;
         let room = if size <= 10 { (ROOM_VALUES / area).max(9) } else { 0 };
-        let (rows, scratch_blocks) = rows(elimination, &plan, room)?;
+        let (rows, scratch_blocks) = rows(elimination, &plan, room, host)?;
         let parts = [include_str!("../dense.cu"), include_str!("layout.cu"), include_str!("factor.cu")];
         let source = Source::new::<T>("factor", FACTOR_THREADS, &parts)
             .define("RESIDENT", if size <= 3 { 8 } else { 4 });
@@ -103,18 +108,36 @@ impl<T: Scalar> Ilu<T> {
 }
 
 /// Every row's `Row`, and the blocks of scratch for those that need more than `room`.
-fn rows(elimination: &Elimination, plan: &Plan, room: usize) -> Result<(Vec<Row>, usize)> {
+fn rows(
+    elimination: &Elimination,
+    plan: &Plan,
+    room: usize,
+    host: &HostThreads,
+) -> Result<(Vec<Row>, usize)> {
     let mut rows: Vec<Row> = memory::zeros(elimination.diagonal().len())?;
-    let mut scratch_blocks = 0;
-    for (index, (row, &diagonal)) in rows.iter_mut().zip(elimination.diagonal()).enumerate() {
-        let blocks = elimination.pattern().row(index);
-        let mut scratch = u32::MAX;
-        if blocks.len() + 2 > room {
-            scratch = memory::stored_index("the blocks of the factorisation's scratch", scratch_blocks)?;
-            scratch_blocks += blocks.len() + 2;
+    let (pattern, count) = (elimination.pattern(), rows.len());
+    let share = count.div_ceil(host.count()).max(1);
+    host.map((0..).step_by(share).zip(rows.chunks_mut(share)).collect(), |(first, rows)| {
+        for (index, row) in (first..).zip(rows) {
+            let (blocks, [forward, backward]) = (pattern.row(index), &plan.sides);
+            let sides = |&turn: &u32| [forward[turn as usize], backward[count - 1 - turn as usize]];
+            let (diagonal, sides) =
+                (elimination.diagonal()[index], plan.turns.get(index).map(sides).unwrap_or_default());
+            *row = Row {
+                start: blocks.start as u32,
+                diagonal,
+                end: blocks.end as u32,
+                scratch: u32::MAX,
+                sides,
+            };
         }
-        let sides = plan.sides.each_ref().map(|sides| sides.get(index).copied().unwrap_or_default());
-        *row = Row { start: blocks.start as u32, diagonal, end: blocks.end as u32, scratch, sides };
+        Ok(())
+    })?;
+    let mut scratch_blocks = 0;
+    for index in (0..count).filter(|&index| pattern.row(index).len() + 2 > room) {
+        rows[index].scratch =
+            memory::stored_index("the blocks of the factorisation's scratch", scratch_blocks)?;
+        scratch_blocks += pattern.row(index).len() + 2;
     }
     Ok((rows, scratch_blocks))
 }

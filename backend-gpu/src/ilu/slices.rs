@@ -7,6 +7,8 @@ use ceed_core::Result;
 use ceed_core::backend::schedule::Schedule;
 use ceed_core::backend::{Elimination, memory};
 
+use crate::host::HostThreads;
+
 const NONE: u32 = u32::MAX;
 const FAR: u32 = 1 << 31;
 
@@ -80,7 +82,7 @@ pub struct Slices {
     pub has_rounds: bool,
     /// The turn of the first row of the tile that is being packed.
     first_turn: usize,
-    /// By row.
+    /// By turn.
     pub sides: Vec<Side>,
 }
 
@@ -109,11 +111,74 @@ impl Direction<'_> {
 }
 
 impl Slices {
-    pub fn new(elimination: &Elimination, schedule: &Schedule, shape: Shape, forward: bool) -> Result<Self> {
-        let direction = Direction { elimination, positions: &schedule.positions(), forward };
-        let mut packed = Self { sides: memory::zeros(schedule.order().len())?, ..Self::default() };
-        let mut rows = Vec::new();
-        for tile in direction.ordered(0..schedule.tile_count()) {
+    /// Packs a sweep, with a run of tiles for each thread. `positions` are the schedule's.
+    pub fn new(
+        elimination: &Elimination,
+        (schedule, positions): (&Schedule, &[u32]),
+        shape: Shape,
+        forward: bool,
+        host: &HostThreads,
+    ) -> Result<Self> {
+        let direction = Direction { elimination, positions, forward };
+        let tiles = Vec::from_iter(direction.ordered(0..schedule.tile_count()));
+        let runs = tiles.chunks(tiles.len().div_ceil(host.count()).max(1)).collect();
+        let parts = host.map(runs, |tiles| Self::of_tiles(&direction, schedule, shape, tiles))?;
+
+        let total = |len: fn(&Self) -> usize| parts.iter().map(len).sum();
+        let mut all = Self {
+            slot_count: memory::stored_index(
+                "the number of slots of the factors",
+                total(|part| part.slot_count),
+            )? as usize,
+            slot_words: memory::zeros(total(|part| part.slot_words.len()))?,
+            sides: memory::zeros(positions.len())?,
+            ..Self::default()
+        };
+        let (mut words, mut sides, mut slots, mut copies) =
+            (&mut all.slot_words[..], &mut all.sides[..], 0, Vec::new());
+        for part in parts {
+            let before = all.slices.len() as u32;
+            let moved = |&tile: &Tile| Tile {
+                first_slice: before + tile.first_slice,
+                end_slice: before + tile.end_slice,
+                ..tile
+            };
+            all.tiles.extend(part.tiles.iter().map(moved));
+            all.slices.extend(
+                part.slices.iter().map(|&slice| Slice { first_slot: slots + slice.first_slot, ..slice }),
+            );
+            all.has_rounds |= part.has_rounds;
+            let room =
+                words.split_off_mut(..part.slot_words.len()).zip(sides.split_off_mut(..part.sides.len()));
+            let first = slots;
+            slots += part.slot_count as u32;
+            copies.push((room.expect("they were counted"), first, part));
+        }
+        host.map(copies, |((words, sides), first, part)| {
+            words.copy_from_slice(&part.slot_words);
+            for (to, side) in sides.iter_mut().zip(part.sides) {
+                *to = Side { first_slot: first + side.first_slot, ..side };
+            }
+            Ok(())
+        })?;
+        Ok(all)
+    }
+
+    /// Packs consecutive tiles, counting slices and slots from zero.
+    fn of_tiles(
+        direction: &Direction<'_>,
+        schedule: &Schedule,
+        shape: Shape,
+        tiles: &[usize],
+    ) -> Result<Self> {
+        let (mut packed, mut rows) = (Self::default(), Vec::new());
+        let count: usize = tiles.iter().map(|&tile| schedule.tile(tile).len()).sum();
+        packed.sides.reserve(count);
+        packed.slot_words.reserve(count * (shape.depth + 2));
+        for &tile in tiles {
+            let positions = schedule.tile(tile);
+            packed.first_turn =
+                if direction.forward { positions.start } else { schedule.order().len() - positions.end };
             let (first_slice, mut step) = (packed.slices.len() as u32, 0);
             for stage in direction.ordered(schedule.stages(tile)) {
                 rows.clear();
@@ -121,7 +186,7 @@ impl Slices {
                 let (mut rest, mut count) = (&rows[..], 0);
                 while !rest.is_empty() {
                     let taken =
-                        packed.add_slice(&direction, shape, rest, step + (count / shape.warps) as u32)?;
+                        packed.add_slice(direction, shape, rest, step + (count / shape.warps) as u32)?;
                     (rest, count) = (&rest[taken..], count + 1);
                 }
                 step += count.div_ceil(shape.warps) as u32;
@@ -132,7 +197,6 @@ impl Slices {
                 steps: step,
                 unused: 0,
             });
-            packed.first_turn += schedule.tile(tile).len();
         }
         Ok(packed)
     }
@@ -168,7 +232,7 @@ impl Slices {
                     (0..shape.depth).map(|_| sources.next().unwrap_or((shape.ring() + shape.size) as u32)),
                 );
             }
-            self.sides[row as usize] = Side { first_slot, slots: slots as u16, own_slot: own_slot as u16 };
+            self.sides.push(Side { first_slot, slots: slots as u16, own_slot: own_slot as u16 });
             own_slot += pieces;
             most_pieces = most_pieces.max(pieces.min(slots));
         }

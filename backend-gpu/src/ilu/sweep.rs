@@ -7,6 +7,7 @@ use ceed_core::{Result, Scalar};
 
 use super::slices::{Shape, Side, Slice, Slices, Tile};
 use super::tiling::Machine;
+use crate::host::HostThreads;
 use crate::jit::{Compiled, Source};
 use crate::memory::Array;
 use crate::{Gpu, Properties};
@@ -33,18 +34,19 @@ pub struct Plan {
     /// `DEPTH` in `layout.cu`.
     pub depth: usize,
     pub sweeps: [Sweep; 2],
-    /// By row; empty for wide blocks.
+    /// Each row's turn in the forward sweep, and the sides by turn. They are empty for wide blocks.
+    pub turns: Vec<u32>,
     pub sides: [Vec<Side>; 2],
     /// The blocks of storage. Wide blocks are all in the first.
     pub stored_blocks: [usize; 2],
 }
 
 impl Plan {
-    pub fn new<T: Scalar>(gpu: &Arc<Gpu>, elimination: &Elimination) -> Result<Self> {
+    pub fn new<T: Scalar>(gpu: &Arc<Gpu>, elimination: &Elimination, host: &HostThreads) -> Result<Self> {
         let pattern = elimination.pattern();
         // Sliced storage keeps a bit of each index for itself.
         if pattern.block_size() <= LARGEST_SLICED && i32::try_from(pattern.shape().0).is_ok() {
-            Self::sliced::<T>(gpu, elimination)
+            Self::sliced::<T>(gpu, elimination, host)
         } else {
             Self::wide::<T>(gpu, elimination)
         }
@@ -72,18 +74,20 @@ impl Plan {
         Ok(Self {
             depth: 0,
             sweeps: [sweep(1)?, sweep(0)?],
+            turns: Vec::new(),
             sides: Default::default(),
             stored_blocks: [pattern.block_count(), 0],
         })
     }
 
-    fn sliced<T: Scalar>(gpu: &Arc<Gpu>, elimination: &Elimination) -> Result<Self> {
+    fn sliced<T: Scalar>(gpu: &Arc<Gpu>, elimination: &Elimination, host: &HostThreads) -> Result<Self> {
         let size = elimination.pattern().block_size();
         let shape = shape(elimination, gpu.properties());
         let machine = machine::<T>(size, shape, gpu.properties());
-        let schedule = machine.plan(elimination);
+        let schedule = machine.plan(elimination, host)?;
+        let positions = schedule.positions();
         let sweep = |forward: bool| -> Result<_> {
-            let packed = Slices::new(elimination, &schedule, shape, forward)?;
+            let packed = Slices::new(elimination, (&schedule, &positions), shape, forward, host)?;
             let threads = shape.warps * gpu.properties().warp;
             let kernel =
                 Source::new::<T>("sweep", threads, &[include_str!("layout.cu"), include_str!("sweep.cu")])
@@ -109,6 +113,7 @@ impl Plan {
         Ok(Self {
             depth: shape.depth,
             sweeps: [forward.0, backward.0],
+            turns: positions,
             sides: [forward.1, backward.1],
             stored_blocks: [forward.2, backward.2],
         })
@@ -120,11 +125,17 @@ fn shape(elimination: &Elimination, device: &Properties) -> Shape {
     let size = elimination.pattern().block_size();
     let threads = device.max_threads.min(if size <= 3 { 1024 } else { 512 });
     let shape = |depth| Shape { size, depth, slots: device.warp / size, warps: threads / device.warp };
+    let mut lengths: Vec<usize> = Vec::new();
+    for row in 0..elimination.pattern().block_rows() {
+        for length in [elimination.lower(row).len(), elimination.upper(row).len()] {
+            lengths.resize(lengths.len().max(length + 1), 0);
+            lengths[length] += 1;
+        }
+    }
     let cost = |&depth: &usize| {
-        let sides = (0..elimination.pattern().block_rows())
-            .flat_map(|row| [elimination.lower(row), elimination.upper(row)]);
+        let slots = lengths.iter().enumerate().map(|(length, count)| count * shape(depth).pieces(length));
         // A slot costs about two blocks besides its own.
-        sides.map(|side| shape(depth).pieces(side.len())).sum::<usize>() * (depth + 2)
+        slots.sum::<usize>() * (depth + 2)
     };
     let deepest = [7, 4, 3].get(size - 1).copied().unwrap_or(3);
     shape((1..=deepest).min_by_key(cost).unwrap_or(1))

@@ -1,7 +1,14 @@
 //! Chooses the tiles of a sweep by simulating a few candidates.
 
+use ceed_core::Result;
 use ceed_core::backend::Elimination;
 use ceed_core::backend::schedule::Schedule;
+
+use crate::host::HostThreads;
+
+/// So few levels, if each fills this many tiles, are shared out without a simulation.
+const FEW_LEVELS: usize = 64;
+const WIDE_LEVEL: usize = 16;
 
 /// What a sweep costs on some hardware. Times are in any one unit.
 #[derive(Clone, Copy, Debug)]
@@ -24,21 +31,32 @@ impl Machine {
     /// On a grid numbered line by line, long runs of the natural order form a pipeline in which
     /// few dependencies cross tiles. Under an ordering such as Cuthill–McKee those runs would follow
     /// one another, and sharing out each level is better.
-    pub fn plan(&self, elimination: &Elimination) -> Schedule {
-        let rows = elimination.levels().len();
-        let timed = |schedule: Schedule| (self.duration(elimination, &schedule), schedule);
-        let mut tiles = self.workers;
-        let mut best = timed(Schedule::natural(elimination, rows.div_ceil(tiles)));
-        while tiles > 1 {
-            tiles /= 2;
-            let fewer = timed(Schedule::natural(elimination, rows.div_ceil(tiles)));
-            if fewer.0 > best.0 {
-                break;
-            }
-            best = fewer;
+    pub fn plan(&self, elimination: &Elimination, host: &HostThreads) -> Result<Schedule> {
+        let (rows, levels) = (elimination.levels().len(), elimination.level_count());
+        let by_level = || Schedule::by_level(elimination, self.level_tile_rows);
+        if levels <= FEW_LEVELS && rows >= levels * WIDE_LEVEL * self.level_tile_rows {
+            return Ok(by_level());
         }
-        let by_level = timed(Schedule::by_level(elimination, self.level_tile_rows));
-        if by_level.0 < best.0 { by_level.1 } else { best.1 }
+        // `None` shares out the levels. The others have ever fewer tiles, until that stops helping.
+        let halves = std::iter::successors(Some(self.workers), |&tiles| (tiles > 1).then_some(tiles / 2));
+        let candidates = Vec::from_iter([None].into_iter().chain(halves.map(Some)));
+        let (mut best, mut previous) = (None::<(f64, Schedule)>, f64::INFINITY);
+        for batch in candidates.chunks(host.count()) {
+            let timed = host.map(batch.to_vec(), |tiles| {
+                let schedule =
+                    tiles.map_or_else(by_level, |tiles| Schedule::natural(elimination, rows.div_ceil(tiles)));
+                Ok((self.duration(elimination, &schedule), schedule))
+            })?;
+            for (tiles, (time, schedule)) in batch.iter().zip(timed) {
+                if tiles.is_some() && time > std::mem::replace(&mut previous, time) {
+                    return Ok(best.expect("the first was taken").1);
+                }
+                if best.as_ref().is_none_or(|(least, _)| time <= *least) {
+                    best = Some((time, schedule));
+                }
+            }
+        }
+        Ok(best.expect("there are candidates").1)
     }
 
     /// The time of the forward sweep, by simulation.

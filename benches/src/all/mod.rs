@@ -37,7 +37,7 @@ pub fn run(settings: &Settings, options: &Options) -> Result<()> {
         let mut machine = Machine::open(&Settings { resource: resource.clone(), ..settings.clone() })?;
         let mut sheet = Sheet::default();
         for &size in &options.sizes {
-            for (number, case) in plan::cases(size, machine.device.is_some()).into_iter().enumerate() {
+            for (number, case) in plan::cases(size).into_iter().enumerate() {
                 let wanted =
                     options.only.is_empty() || options.only.iter().any(|text| case.line.contains(text));
                 let benchmark = Benchmark::try_parse_from([""].into_iter().chain(case.line.split(' ')))?;

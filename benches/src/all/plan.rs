@@ -20,10 +20,9 @@ pub struct Case {
 }
 
 /// The same cases in the same order at every size.
-pub fn cases(size: Size, is_gpu: bool) -> Vec<Case> {
-    let large = if is_gpu { 10_000_000 } else { 4_000_000 };
+pub fn cases(size: Size) -> Vec<Case> {
     // The stored values of a matrix. The other inputs move about as many bytes.
-    let values = [100_000, large, 10 * large][size as usize];
+    let values = [100_000, 4_000_000, 40_000_000][size as usize];
     let (dofs, side) = (values / 8, (values as f64 / 63.0).cbrt().round());
     let (grid, scene) =
         (format!("{side}x{side}x{side}"), format!("scene:{}x{}", 20 + values / 50_000, values / 24));
@@ -35,6 +34,9 @@ pub fn cases(size: Size, is_gpu: bool) -> Vec<Case> {
             add(format!("solve {graph}:{block}:{values}"), true, block == 1 || block == 5);
         }
         add(format!("amg {graph}:1:{values}"), true, true);
+    }
+    for method in ["cg", "gmres"] {
+        add(format!("solve unstructured:2:{values} --method {method}"), true, true);
     }
     add(format!("amg unstructured:4:{values}"), true, true);
     add(format!("cpr reservoir:{grid}"), true, true);

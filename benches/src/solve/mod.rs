@@ -1,4 +1,4 @@
-//! The benchmark of BiCGStab with block ILU(0).
+//! The benchmark of a Krylov method with block ILU(0).
 
 mod contender;
 pub mod cusparse;
@@ -10,7 +10,7 @@ mod targets;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use ceed::Scalar;
+use ceed::{Method, Scalar};
 
 use crate::machine::Machine;
 use crate::system::{self, System};
@@ -29,6 +29,9 @@ pub struct Options {
     /// The relative tolerance [default: 1e-8, or 1e-3 with --f32]
     #[arg(long, value_name = "X")]
     rtol: Option<f64>,
+    /// The Krylov method. A GPU has a peer only for BiCGStab
+    #[arg(long, default_value = "bicgstab", value_name = "M")]
+    method: Method,
     /// The block size of files [default: their own]
     #[arg(long, value_name = "N")]
     block_size: Option<usize>,
@@ -38,7 +41,7 @@ pub struct Options {
 pub fn run<T: Scalar>(machine: &Machine, options: &Options) -> Result<()> {
     let (rtol, mut failures) = (options.rtol.unwrap_or(T::DEFAULT_RTOL), 0);
     for source in &options.systems {
-        let print = |system| measure::<T>(machine, &system, rtol).map(|report| print!("\n{report}"));
+        let print = |system| measure::<T>(machine, &system, (options.method, rtol)).map(|report| print!("\n{report}"));
         if let Err(error) = System::load(source, options.block_size).and_then(print) {
             eprintln!("\n{source}: {error:#}");
             failures += 1;
@@ -54,15 +57,24 @@ pub fn peer_command(machine: &Machine) -> Result<Command> {
     machine.device.map_or_else(petsc, cusparse::command)
 }
 
-fn measure<'a, T: Scalar>(machine: &'a Machine, system: &'a System, rtol: f64) -> Result<Report<'a>> {
-    let peak_bytes = Ours::<T>::peak_bytes(&machine.resource, system, rtol)?;
+fn measure<'a, T: Scalar>(machine: &'a Machine, system: &'a System, goal: (Method, f64)) -> Result<Report<'a>> {
+    let peak_bytes = Ours::<T>::peak_bytes(&machine.resource, system, goal)?;
     let uploads =
         machine.device.map(|device| Ours::<T>::uploads(&machine.ceed, device, system, machine.rounds()));
     let uploads = uploads.transpose()?;
 
-    let mut ours = Ours::<T>::new(&machine.ceed, system, rtol)?;
-    let mut threaded = machine.threaded.as_ref().map(|all| Ours::<T>::new(all, system, rtol)).transpose()?;
-    let mut peer = machine.peer(|| Peer::start(&mut peer_command(machine)?, system, rtol));
+    let mut ours = Ours::<T>::new(&machine.ceed, system, goal)?;
+    let mut threaded = machine.threaded.as_ref().map(|all| Ours::<T>::new(all, system, goal)).transpose()?;
+    let (method, rtol) = goal;
+    let mut peer = machine.peer(|| {
+        let options = match method {
+            Method::Cg => "-ksp_type cg -ksp_pc_side left".into(),
+            Method::Gmres { restart } => format!("-ksp_type gmres -ksp_gmres_restart {restart}"),
+            _ => String::new(),
+        };
+        ensure!(options.is_empty() || machine.device.is_none(), "it has only BiCGStab");
+        Peer::start(peer_command(machine)?.args(options.split_whitespace()), system, rtol)
+    });
     let mut columns = (
         Column::new("ceed"),
         peer.as_ref().map(|peer| Column::new(&peer.name)),

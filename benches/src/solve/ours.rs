@@ -1,7 +1,7 @@
 //! Our own solve, through the public interface.
 
 use anyhow::Result;
-use ceed::{Ceed, Error, Ilu0, LinearOperator, Matrix, Preconditioner, Scalar, Solver, Vector};
+use ceed::{Ceed, Error, Ilu0, LinearOperator, Matrix, Method, Preconditioner, Scalar, Solver, Vector};
 
 use super::contender::{Contender, Operation, Outcome};
 use crate::floor;
@@ -30,17 +30,17 @@ pub struct Uploads {
 
 impl<T: Scalar> Ours<T> {
     /// Puts `system` on the backend and factors it.
-    pub fn new(ceed: &Ceed, system: &System, rtol: f64) -> Result<Self> {
+    pub fn new(ceed: &Ceed, system: &System, (method, rtol): (Method, f64)) -> Result<Self> {
         let a = ceed.matrix(&system.pattern, &narrowed(&system.values))?;
         let ilu = Ilu0::new(&a)?;
         let (b, x) = (ceed.vector_from(&narrowed(&system.rhs))?, ceed.vector(system.rhs.len())?);
-        Ok(Self { a, ilu, solver: Solver::bicgstab().rtol(rtol), b, x, outcome: None })
+        Ok(Self { a, ilu, solver: Solver::new(method).rtol(rtol), b, x, outcome: None })
     }
 
     /// The peak bytes of a fresh context that does one solve and nothing else.
-    pub fn peak_bytes(resource: &str, system: &System, rtol: f64) -> Result<usize> {
+    pub fn peak_bytes(resource: &str, system: &System, goal: (Method, f64)) -> Result<usize> {
         let ceed = Ceed::new(resource)?;
-        Self::new(&ceed, system, rtol)?.time(Operation::Solve, 1)?;
+        Self::new(&ceed, system, goal)?.time(Operation::Solve, 1)?;
         Ok(ceed.memory().peak_bytes)
     }
 

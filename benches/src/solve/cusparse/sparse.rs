@@ -55,6 +55,8 @@ fn description() -> Result<Owned<sys::cusparseMatDescr>> {
 
 /// A square matrix on the device.
 pub struct Bsr {
+    /// For blocks of one entry, which `bsrmv` refuses.
+    csr: Option<Csr>,
     general: Owned<sys::cusparseMatDescr>,
     handle: Owned<sys::cusparseContext>,
     /// Block rows, blocks and the block size.
@@ -68,14 +70,17 @@ impl Bsr {
     pub fn new(system: &System) -> Result<Self> {
         let pattern = &system.pattern;
         let [rows, blocks, size] = [pattern.block_rows(), pattern.block_count(), pattern.block_size()];
-        Ok(Self {
+        let mut matrix = Self {
+            csr: None,
             handle: Owned::new(sys::cusparseCreate, sys::cusparseDestroy)?,
             general: description()?,
             sizes: [rows.try_into()?, blocks.try_into()?, size.try_into()?],
             offsets: DeviceArray::from_host(bytemuck::cast_slice(pattern.row_offsets()))?,
             columns: DeviceArray::from_host(bytemuck::cast_slice(pattern.columns()))?,
             values: Vector::from_host(&system.values)?,
-        })
+        };
+        matrix.csr = (size == 1).then(|| Csr::new(&matrix)).transpose()?;
+        Ok(matrix)
     }
 
     /// y = A x
@@ -83,6 +88,9 @@ impl Bsr {
     pub fn apply(&self, x: &Vector, y: &Vector) -> Result<()> {
         let ([mb, nnzb, dim], handle, offsets, columns) = self.arguments();
         let (values, x, y) = (self.values.pointer(), x.checked(mb * dim), y.checked(mb * dim));
+        if let Some(csr) = &self.csr {
+            return csr.apply(handle, x, y);
+        }
         // SAFETY: the arrays are a checked pattern's, and the vectors have its size.
         unsafe {
             call!(cusparseDbsrmv(
@@ -96,6 +104,51 @@ impl Bsr {
     /// What every call takes: the sizes, the handle, the row offsets and the columns.
     fn arguments(&self) -> ([i32; 3], sys::cusparseHandle_t, *const i32, *const i32) {
         (self.sizes, self.handle.raw, self.offsets.pointer(), self.columns.pointer())
+    }
+}
+
+/// A scalar matrix for the generic product.
+struct Csr {
+    matrix: sys::cusparseSpMatDescr_t,
+    vectors: [sys::cusparseDnVecDescr_t; 2],
+    buffer: DeviceArray<u8>,
+}
+
+impl Csr {
+    const REAL: sys::cudaDataType = sys::cudaDataType::CUDA_R_64F;
+    const ALGORITHM: sys::cusparseSpMVAlg_t = sys::cusparseSpMVAlg_t::CUSPARSE_SPMV_ALG_DEFAULT;
+
+    /// Its descriptions last as long as the peer's process.
+    #[rustfmt::skip]
+    fn new(a: &Bsr) -> Result<Self> {
+        let (([rows, entries, _], handle, offsets, columns), values) = (a.arguments(), a.values.pointer().cast());
+        let (index, base) = (sys::cusparseIndexType_t::CUSPARSE_INDEX_32I, sys::cusparseIndexBase_t::CUSPARSE_INDEX_BASE_ZERO);
+        let (mut matrix, [mut x, mut y], mut bytes) = (null_mut(), [null_mut(); 2], 0);
+        let (one, zero) = (std::ptr::from_ref(&1.0_f64).cast(), std::ptr::from_ref(&0.0_f64).cast());
+        // SAFETY: the arrays are a checked pattern's. The vectors get their own addresses before each product.
+        unsafe {
+            call!(cusparseCreateCsr(
+                &mut matrix, rows.into(), rows.into(), entries.into(), offsets.cast_mut().cast(),
+                columns.cast_mut().cast(), values, index, index, base, Self::REAL
+            ));
+            call!(cusparseCreateDnVec(&mut x, rows.into(), values, Self::REAL));
+            call!(cusparseCreateDnVec(&mut y, rows.into(), values, Self::REAL));
+            call!(cusparseSpMV_bufferSize(handle, PLAIN, one, matrix, x, zero, y, Self::REAL, Self::ALGORITHM, &mut bytes));
+        }
+        Ok(Self { matrix, vectors: [x, y], buffer: DeviceArray::zeros(bytes)? })
+    }
+
+    #[rustfmt::skip]
+    fn apply(&self, handle: sys::cusparseHandle_t, x: *mut f64, y: *mut f64) -> Result<()> {
+        let ([from, to], buffer) = (self.vectors, self.buffer.pointer().cast());
+        let (one, zero) = (std::ptr::from_ref(&1.0_f64).cast(), std::ptr::from_ref(&0.0_f64).cast());
+        // SAFETY: the caller has checked the vectors' size.
+        unsafe {
+            call!(cusparseDnVecSetValues(from, x.cast()));
+            call!(cusparseDnVecSetValues(to, y.cast()));
+            call!(cusparseSpMV(handle, PLAIN, one, self.matrix, from, zero, to, Self::REAL, Self::ALGORITHM, buffer));
+        }
+        Ok(())
     }
 }
 
