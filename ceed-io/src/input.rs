@@ -19,6 +19,8 @@ pub(crate) struct Input {
     start: Vec<u8>,
     stream: Box<dyn Read>,
     compressed: bool,
+    /// The bytes of a plain regular file, else 0.
+    pub(crate) known_bytes: u64,
 }
 
 impl Input {
@@ -27,7 +29,8 @@ impl Input {
             return Err(invalid!("is a directory, not a file").into());
         }
         let file = File::open(path).map_err(Cause::Io)?;
-        let mut input = Self::peek(file, false)?;
+        let known_bytes = file.metadata().map_or(0, |metadata| metadata.len());
+        let mut input = Self { known_bytes, ..Self::peek(file, false)? };
         if input.start.starts_with(&GZIP_MAGIC) {
             input = Self::peek(Gunzip(MultiGzDecoder::new(input)), true)?;
         }
@@ -41,7 +44,8 @@ impl Input {
         let mut start = Vec::new();
         let mut first = stream.by_ref().take(START_BYTES);
         first.read_to_end(&mut start).map_err(Cause::Io)?;
-        Ok(Self { stream: Box::new(Cursor::new(start.clone()).chain(stream)), start, compressed })
+        let stream = Box::new(Cursor::new(start.clone()).chain(stream));
+        Ok(Self { start, stream, compressed, known_bytes: 0 })
     }
 
     /// The width of the file's integers, if it is a PETSc binary file.

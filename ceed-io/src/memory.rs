@@ -6,6 +6,8 @@ use crate::Cause;
 
 /// The first capacity of a growing array.
 const FIRST_CAPACITY: usize = 1024;
+/// Asking how much memory there is takes longer than a job of this size does.
+const SMALL_BYTES: u128 = 1 << 26;
 
 /// Appends to an array that a header says will reach at most `promised` items.
 ///
@@ -24,7 +26,19 @@ pub(crate) fn push<T>(items: &mut Vec<T>, item: T, promised: u64) -> Result<(), 
 fn grow<T>(items: &mut Vec<T>, promised: u64) -> Result<(), Cause> {
     let left = promised.saturating_sub(items.len() as u64).max(1);
     let more = left.min(items.len().max(FIRST_CAPACITY) as u64) as usize;
+    // Arrays grow side by side, so the room that one is given is not all its own.
+    check_available(more as u128 * size_of::<T>() as u128 * 2)?;
     items.try_reserve_exact(more).map_err(|_| exhausted::<T>(items.len() + more))
+}
+
+/// An empty array for [`push`], with room for `length` items if that is to be had. It fills faster than one
+/// that grows.
+pub(crate) fn expecting<T: Zeroable>(length: u64) -> Vec<T> {
+    let fits = check_available(u128::from(length) * size_of::<T>() as u128 * 2).is_ok();
+    let length = usize::try_from(length).ok().filter(|_| fits).unwrap_or(0);
+    let mut items = ceed_core::backend::memory::zeros(length).unwrap_or_default();
+    items.clear();
+    items
 }
 
 /// An empty array with room for `length` items.
@@ -42,13 +56,16 @@ pub(crate) fn zeros<T: Zeroable>(length: usize) -> Result<Vec<T>, Cause> {
 /// Refuses a job that would fill more memory than there is.
 ///
 /// An operating system that overcommits grants such allocations and kills the process later.
-pub(crate) fn check_available(bytes: u64) -> Result<(), Cause> {
+pub(crate) fn check_available(bytes: u128) -> Result<(), Cause> {
+    if bytes < SMALL_BYTES {
+        return Ok(());
+    }
     let mut system = sysinfo::System::new();
     system.refresh_memory();
     let container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
     let available = system.available_memory().min(container) + system.free_swap();
     // Zero means that the platform does not say.
-    if system.available_memory() != 0 && bytes > available {
+    if system.available_memory() != 0 && bytes > available.into() {
         return Err(Cause::TooLarge(format!(
             "needs {:.1} GB of memory, but {:.1} GB are available",
             bytes as f64 / 1e9,

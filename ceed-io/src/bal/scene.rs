@@ -74,7 +74,7 @@ impl Scene {
         check_counts(cameras as u64, most_points as u64, count as u64)?;
         let most_unknowns = POINT_SIZE * most_points + CAMERA_SIZE * cameras;
         let bytes = count * size_of::<Observation>() + cameras * size_of::<Camera>() + 8 * most_unknowns;
-        memory::check_available(bytes as u64)?;
+        memory::check_available(bytes as u128)?;
         let [position, error, blur] = ["points", "point errors", "pixels"].map(|name| Noise::new(seed, name));
         let mut truth = memory::with_capacity(cameras)?;
         truth.extend((0..cameras).map(|camera| Camera::new(&self.camera(camera))));

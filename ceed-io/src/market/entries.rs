@@ -1,6 +1,7 @@
 //! Reads the entries that follow the header.
 
 use super::header::Header;
+use super::runs;
 use crate::error::{Fault, invalid, quoted};
 use crate::text::{Lines, Tokens};
 use crate::{Cause, Field, Layout, Symmetry};
@@ -14,16 +15,9 @@ pub(super) fn read(
     let &Header { entries, size_line, .. } = header;
     let mut found = 0;
     let mut array_position = (first_row(header, 0), 0);
-    let triplets =
-        (header.layout, header.field, header.one_index) == (Layout::Coordinate, Field::Real, false);
     loop {
-        while triplets
-            && found < entries
-            && let Some(((row, column, value), bytes)) = plain_triplet(lines.unread(), header)
-        {
-            lines.skip_line(bytes);
-            each(row, column, value).map_err(|cause| cause.at(lines.number()))?;
-            found += 1;
+        if header.layout == Layout::Coordinate && !header.one_index {
+            found += runs::read(lines, header, entries - found, &mut each)?;
         }
         let Some((line, number)) = lines.next()? else { break };
         if line.starts_with(b"%") {
@@ -48,45 +42,6 @@ pub(super) fn read(
         .at(lines.number()));
     }
     Ok(())
-}
-
-/// The fast path: a whole, faultless `row column value` line at the start of `text`, and its length.
-///
-/// It passes over the bytes once, with no search for the line's end. What it declines goes to [`entry`].
-#[inline(always)]
-fn plain_triplet(text: &[u8], header: &Header) -> Option<((u32, u32, f64), usize)> {
-    let (row, rest) = plain_index(skip_spaces(text), header.rows)?;
-    let (column, rest) = plain_index(rest, header.columns)?;
-    let (value, length) = fast_float2::parse_partial::<f64, _>(rest).ok()?;
-    match skip_spaces(&rest[length..]) {
-        [b'\n', rest @ ..] | [b'\r', b'\n', rest @ ..] if value.is_finite() => {
-            Some(((row, column, value), text.len() - rest.len()))
-        }
-        _ => None,
-    }
-}
-
-/// An index in `1..=size` made zero-based, and the text after the spaces that must follow it.
-#[inline(always)]
-fn plain_index(text: &[u8], size: u32) -> Option<(u32, &[u8])> {
-    let mut index = 0_u64;
-    // Ten digits and a space.
-    for (at, &byte) in text.first_chunk::<11>()?.iter().enumerate() {
-        if !byte.is_ascii_digit() {
-            let sound = matches!(byte, b' ' | b'\t') && (1..=size.into()).contains(&index);
-            return sound.then(|| (index as u32 - 1, skip_spaces(&text[at + 1..])));
-        }
-        index = 10 * index + u64::from(byte - b'0');
-    }
-    None
-}
-
-#[inline(always)]
-fn skip_spaces(mut text: &[u8]) -> &[u8] {
-    while let [b' ' | b'\t', rest @ ..] = text {
-        text = rest;
-    }
-    text
 }
 
 /// Reads an entry in any form, or says what is wrong with it.

@@ -2,6 +2,7 @@
 
 mod entries;
 mod header;
+mod runs;
 
 use std::io::{self, Write};
 
@@ -12,9 +13,9 @@ use crate::{Cause, Format, Layout, MatrixFile, Symmetry, memory};
 use header::Header;
 
 pub(crate) fn read_matrix(input: Input) -> Result<MatrixFile, Fault> {
-    let mut lines = Lines::new(input);
+    let (known_bytes, mut lines) = (input.known_bytes, Lines::new(input));
     let header = Header::read(&mut lines)?;
-    read_triplets(&mut lines, &header)
+    read_triplets(&mut lines, &header, known_bytes)
 }
 
 pub(crate) fn read_vector(input: Input) -> Result<Vec<f64>, Fault> {
@@ -33,7 +34,7 @@ pub(crate) fn read_vector(input: Input) -> Result<Vec<f64>, Fault> {
         return Ok(vector);
     }
     // The length is believed only once the whole file has been found sound.
-    let sparse = read_triplets(&mut lines, &header)?;
+    let sparse = read_triplets(&mut lines, &header, 0)?;
     let mut vector: Vec<f64> = memory::zeros(length).map_err(|cause| cause.at(header.size_line))?;
     let indices = if header.columns == 1 { sparse.row_indices } else { sparse.column_indices };
     for (index, value) in indices.into_iter().zip(sparse.values) {
@@ -50,37 +51,44 @@ pub(crate) fn write_vector(out: &mut dyn Write, values: &[f64]) -> io::Result<()
     values.iter().try_for_each(|&value| number::write_line(out, value))
 }
 
-/// Reads the entries and expands their symmetry.
-fn read_triplets(lines: &mut Lines, header: &Header) -> Result<MatrixFile, Fault> {
+/// Reads the entries and expands their symmetry. The file is known to have `known_bytes`.
+fn read_triplets(lines: &mut Lines, header: &Header, known_bytes: u64) -> Result<MatrixFile, Fault> {
     let &Header { layout, field, symmetry, .. } = header;
+    let mirrored = symmetry != Symmetry::General;
+    let skew = symmetry == Symmetry::SkewSymmetric;
+    let promised = header.entries.saturating_mul(if mirrored { 2 } else { 1 });
+    // A line takes at least two bytes.
+    let expected = if header.entries <= known_bytes / 2 { promised } else { 0 };
     let mut matrix = MatrixFile {
         rows: header.rows as usize,
         columns: header.columns as usize,
         block_size: header.block_size,
-        row_indices: Vec::new(),
-        column_indices: Vec::new(),
-        values: Vec::new(),
+        row_indices: memory::expecting(expected),
+        column_indices: memory::expecting(expected),
+        values: memory::expecting(expected),
         rhs: None,
         format: Format::MatrixMarket { layout, field, symmetry },
     };
-    let mirrored = symmetry != Symmetry::General;
-    let skew = symmetry == Symmetry::SkewSymmetric;
-    let promised = header.entries.saturating_mul(if mirrored { 2 } else { 1 });
     let (mut lower, mut upper) = (false, false);
-    entries::read(lines, header, |row, column, value| {
-        push(&mut matrix, row, column, value, promised)?;
-        if mirrored && row != column {
-            lower |= row > column;
-            upper |= row < column;
-            push(&mut matrix, column, row, if skew { -value } else { value }, promised)?;
-        } else if skew && value != 0.0 {
-            let i = row + 1;
-            return Err(invalid!(
-                "a skew-symmetric matrix has a zero diagonal, but entry ({i}, {i}) is {value:?}"
-            ));
-        }
-        Ok(())
-    })?;
+    entries::read(
+        lines,
+        header,
+        #[inline(always)]
+        |row, column, value| {
+            push(&mut matrix, row, column, value, promised)?;
+            if mirrored && row != column {
+                lower |= row > column;
+                upper |= row < column;
+                push(&mut matrix, column, row, if skew { -value } else { value }, promised)?;
+            } else if skew && value != 0.0 {
+                let i = row + 1;
+                return Err(invalid!(
+                    "a skew-symmetric matrix has a zero diagonal, but entry ({i}, {i}) is {value:?}"
+                ));
+            }
+            Ok(())
+        },
+    )?;
     if lower
         && upper
         && let Some((i, j)) = stored_with_its_mirror(&matrix)?

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::topology::Topology;
-use super::{Mesh, Numbering, Shape, check_finite, cut, numbering, point, reference};
+use super::{Mesh, Numbering, Shape, check_finite, cut, point, reference};
 use crate::random::Noise;
 use crate::{Cause, Error, memory};
 
@@ -77,7 +77,7 @@ impl Mesh {
         let geometry = self.topology.number(degree)?;
         let (old_places, new_places) = (shape.lattice(old_degree), shape.lattice(degree));
         let values = geometry.count() * dimension;
-        numbering::check_memory(8 * (values as u128 + old_places.len() as u128 * new_places.len() as u128))?;
+        memory::check_available(8 * (values as u128 + old_places.len() as u128 * new_places.len() as u128))?;
         // `[new nodes of a cell][old nodes of a cell]`
         let weights: Vec<_> = new_places
             .iter()

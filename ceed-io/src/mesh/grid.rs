@@ -53,7 +53,7 @@ impl Grid {
         let dimension = self.shape.dimension();
         let (points, corners) = (self.points(1)?, reference::corner_count(self.shape));
         let values = points.iter().product::<usize>() * dimension;
-        numbering::check_memory(8 * (values as u128 + self.cells as u128 * corners as u128))?;
+        memory::check_available(8 * (values as u128 + self.cells as u128 * corners as u128))?;
         let mut coordinates = memory::with_capacity(values)?;
         for place in places(points) {
             coordinates.extend((0..dimension).map(|axis| place[axis] as f64 / self.boxes[axis] as f64));

@@ -142,16 +142,10 @@ pub(super) fn check_count(count: u128, what: &str) -> Result<(), Cause> {
     }
 }
 
-/// Refuses a job that would exhaust the memory. Asking takes longer than a small job does.
-pub(super) fn check_memory(bytes: u128) -> Result<(), Cause> {
-    const SMALL: u128 = 1 << 26;
-    if bytes < SMALL { Ok(()) } else { memory::check_available(bytes.try_into().unwrap_or(u64::MAX)) }
-}
-
 /// Zeroed offsets for `cells`, if there is memory for them and for the tables of one cell.
 pub(super) fn allocate(shape: Shape, degree: usize, cells: usize) -> Result<Vec<u32>, Cause> {
     const TABLE_BYTES_PER_NODE: u128 = 128;
     let size = reference::node_count(shape, degree)?;
-    check_memory(size as u128 * (4 * cells as u128 + TABLE_BYTES_PER_NODE))?;
+    memory::check_available(size as u128 * (4 * cells as u128 + TABLE_BYTES_PER_NODE))?;
     memory::zeros(cells.saturating_mul(size))
 }

@@ -35,7 +35,9 @@ pub(super) fn assemble(grid: &Grid, reservoir: &Reservoir) -> Result<BlockSystem
     let seed = reservoir.seed;
     let block_bytes = size_of::<Block>() + size_of::<u32>();
     let cell_bytes = rock::BYTES_PER_CELL + size_of::<[f64; 3]>() + size_of::<u32>();
-    memory::check_available(grid.blocks as u64 * block_bytes as u64 + grid.cells as u64 * cell_bytes as u64)?;
+    memory::check_available(
+        grid.blocks as u128 * block_bytes as u128 + grid.cells as u128 * cell_bytes as u128,
+    )?;
     let mut blocks: Vec<Block> = memory::with_capacity(grid.blocks)?;
     let mut columns = memory::with_capacity(grid.blocks)?;
     let mut row_offsets = memory::with_capacity(grid.cells + 1)?;

@@ -124,7 +124,7 @@ pub(super) fn drill(
             return Err(Cause::TooLarge(format!("{} {part}s do not fit 32-bit indices", drilling.length)));
         }
         let bytes = drilling.length as u64 * BYTES_PER_STRETCH;
-        memory::check_available(bytes.saturating_mul(drilling.count as u64))?;
+        memory::check_available(bytes.saturating_mul(drilling.count as u64).into())?;
         for number in 0..drilling.count {
             let path =
                 if segmented { trajectory::tree } else { trajectory::bore }(grid, number, drilling.length);

@@ -48,12 +48,12 @@ impl Lines {
         &self.buffer[self.start..self.end]
     }
 
-    /// Moves past a line that the caller took from [`Self::unread`], with its LF.
+    /// Moves past whole lines that the caller took from [`Self::unread`], the last with its LF.
     #[inline]
-    pub(crate) fn skip_line(&mut self, bytes: usize) {
+    pub(crate) fn skip(&mut self, lines: u64, bytes: usize) {
         self.start += bytes;
-        self.after_return = false;
-        self.number += 1;
+        self.after_return &= lines == 0;
+        self.number += lines;
     }
 
     /// The next line that is not blank, without its indentation, and its number.

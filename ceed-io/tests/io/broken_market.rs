@@ -25,7 +25,8 @@ fn a_bad_entry_gets_its_file_line_and_cause() {
         ("1 1", "the line ends before the value"),
         ("1 1 1 0", "unexpected `0` after the value"),
     ] {
-        let file = file(market(GENERAL, &format!("2 3 3\n1 1 1\n{entry}\n2 2 1.0000000000\n")));
+        // The fast path leaves the last lines of a file alone.
+        let file = file(market(GENERAL, &format!("2 3 3\n1 1 1\n{entry}\n2 2 1\n{:200}", "")));
         let message = ceed_io::read_matrix(&file).unwrap_err().to_string();
         assert_eq!(message, format!("{}, line 4: {cause}", file.path().display()));
     }
@@ -61,6 +62,10 @@ fn entries_that_contradict_the_header_are_refused() {
         ("coordinate real symmetric", "2 2 3\n1 1 1\n2 1 3\n1 2 3\n", "both (1, 2) and (2, 1)"),
     ] {
         assert_refused(matrix(market(kind, body)), expected);
+        assert_refused(
+            matrix(market(kind, &format!("{body}{:200}", ""))),
+            &expected.replace("line 3: the file", "line 4: the file"),
+        );
     }
 }
 

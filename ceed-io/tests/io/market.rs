@@ -151,3 +151,41 @@ fn random_matrices_in_random_layouts_read_back() {
         assert_refused(matrix(text + "1 1 1.0000000000\n"), &format!("line {}: more", lines + 1));
     }
 }
+
+#[test]
+fn every_value_is_rounded_as_the_standard_library_rounds_it() {
+    let (mut random, mut words) = (Random(4), Vec::new());
+    words.extend(["0", "-0", "-0.0e-5", "0e400", "1.", ".5", "1e-400", "1e23", "5e-324"].map(String::from));
+    for power in -330..=288 {
+        words.extend(["1", "9.999999999999999999", "18446744073709551616.0"].map(|x| format!("{x}e{power}")));
+    }
+    for _ in 0..20_000 {
+        let (value, digits) = (f64::from_bits(random.bits() & !(1 << 52)), random.below(22));
+        words.extend([format!("{value:.digits$e}"), format!("{:.digits$}", value.sin() * 1e3)]);
+        // The middle between two doubles, and its neighbours.
+        let middle = (random.bits() >> 10 | 1 << 53 | 1) << random.below(10);
+        for digits in [middle - 1, middle, middle + 1].map(|number| number.to_string()) {
+            words.push(format!("{}.{}E+{}", &digits[..1], &digits[1..], digits.len() - 1));
+        }
+    }
+    words.retain(|word| word.parse::<f64>().unwrap().is_finite());
+    let lines: String = words.iter().map(|word| format!("1 1 {word}\n")).collect();
+    let read = matrix(market("coordinate real general", &format!("1 1 {}\n{lines}", words.len()))).unwrap();
+    for (word, value) in words.iter().zip(read.values) {
+        assert_eq!(value.to_bits(), word.parse::<f64>().unwrap().to_bits(), "{word}");
+    }
+}
+
+#[test]
+fn long_pattern_and_integer_files_read() {
+    let expected = |value: fn(u32) -> f64| Vec::from_iter((1..=500).map(|k| (k - 1, 500 - k, value(k))));
+    let body = |value: fn(u32) -> String| {
+        (1..=500)
+            .fold("500 500 500\n".into(), |text: String, k| text + &format!("{k} {}{}\n", 501 - k, value(k)))
+    };
+    assert_eq!(entries("coordinate pattern general", &body(|_| String::new())), expected(|_| 1.0));
+    assert_eq!(
+        entries("coordinate integer general", &body(|k| format!(" -{k}"))),
+        expected(|k| -f64::from(k))
+    );
+}

@@ -8,7 +8,7 @@ use crate::error::invalid;
 use crate::mesh::entities::{self, Key, NONE};
 use crate::mesh::faces::{self, Side};
 use crate::mesh::groups::Group;
-use crate::mesh::numbering::{check_count, check_memory};
+use crate::mesh::numbering::check_count;
 use crate::mesh::reference::Lattice;
 use crate::mesh::{Mesh, Shape};
 use crate::{Cause, memory};
@@ -158,7 +158,7 @@ fn collect<T>(
         block.runs.iter().filter_map(|(entity, run)| Some((contents.groups.get(&(dimension, *entity))?, run)))
     };
     let members: u128 = runs().map(|(tags, run)| tags.len() as u128 * run.len() as u128).sum();
-    check_memory(members * size_of::<T>() as u128)?;
+    memory::check_available(members * size_of::<T>() as u128)?;
     for (tags, run) in runs() {
         for &tag in tags {
             let group = groups.entry(tag).or_insert_with(|| {
