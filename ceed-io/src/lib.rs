@@ -15,6 +15,7 @@
 //! ```
 
 pub mod bal;
+mod block_sizes;
 mod error;
 mod format;
 mod input;
@@ -25,6 +26,7 @@ pub mod mesh;
 mod output;
 mod petsc;
 mod random;
+mod replace;
 pub mod reservoir;
 mod text;
 
@@ -66,6 +68,16 @@ pub fn read_vector(path: impl AsRef<Path>) -> Result<Vec<f64>, Error> {
             None => market::read_vector(input),
         })
         .map_err(|fault| fault.in_file(path))
+}
+
+/// Reads the sizes of the diagonal blocks of a matrix with `rows` rows: whole numbers, separated by white space.
+///
+/// # Errors
+///
+/// [`Error::Read`] if the file is unreadable or broken, or the sizes do not add up to `rows`.
+pub fn read_block_sizes(path: impl AsRef<Path>, rows: usize) -> Result<Vec<usize>, Error> {
+    let path = path.as_ref();
+    Input::open(path).and_then(|input| block_sizes::read(input, rows)).map_err(|fault| fault.in_file(path))
 }
 
 /// Writes a Matrix Market array that reads back to the same bits, gzipped if `path` ends in `.gz`.

@@ -1,5 +1,8 @@
 //! Allocation that fails with an error, and that follows the data instead of a header's promise.
 
+use std::collections::HashMap;
+use std::hash::Hash;
+
 use bytemuck::Zeroable;
 
 use crate::Cause;
@@ -20,6 +23,12 @@ pub(crate) fn push<T>(items: &mut Vec<T>, item: T, promised: u64) -> Result<(), 
     }
     items.push(item);
     Ok(())
+}
+
+/// Makes room for a few `more` items in an array of unknown length.
+#[inline]
+pub(crate) fn make_room<T>(items: &mut Vec<T>, more: usize) -> Result<(), Cause> {
+    items.try_reserve(more).map_err(|_| exhausted::<T>(2 * items.len() + more))
 }
 
 #[cold]
@@ -46,6 +55,18 @@ pub(crate) fn with_capacity<T>(length: usize) -> Result<Vec<T>, Cause> {
     let mut items = Vec::new();
     items.try_reserve_exact(length).map_err(|_| exhausted::<T>(length))?;
     Ok(items)
+}
+
+/// The items as an array.
+pub(crate) fn collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>, Cause> {
+    let mut array = with_capacity(items.len())?;
+    array.extend(items);
+    Ok(array)
+}
+
+/// Makes room for `more` entries in a map.
+pub(crate) fn reserve<K: Eq + Hash, V>(map: &mut HashMap<K, V>, more: usize) -> Result<(), Cause> {
+    map.try_reserve(more).map_err(|_| exhausted::<(K, V)>(map.len() + more))
 }
 
 /// An array of zeros, whose pages take no memory until they are written.
@@ -77,8 +98,8 @@ pub(crate) fn check_available(bytes: u128) -> Result<(), Cause> {
 
 fn exhausted<T>(length: usize) -> Cause {
     Cause::TooLarge(format!(
-        "not enough memory for an array of {length} entries ({:.1} GB)",
-        length as f64 * size_of::<T>() as f64 / 1e9
+        "not enough memory for an array of {length} entries ({} MB)",
+        (length as u128 * size_of::<T>() as u128).div_ceil(1_000_000)
     ))
 }
 

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
+use crate::replace::replace;
+
 /// The longest chain of symbolic links that is followed, as on Linux.
 const MAX_LINKS: usize = 40;
 
@@ -48,9 +50,11 @@ pub(crate) fn write(path: &Path, contents: impl Fn(&mut dyn Write) -> io::Result
                     return encoded(&mut file);
                 }
                 drop(file);
-                replace(&name, Some(metadata.permissions()), encoded)
+                replace(folder_of(&name), &name, Some(metadata.permissions()), encoded)
             }
-            Err(error) if error.kind() == io::ErrorKind::NotFound => replace(&name, None, encoded),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                replace(folder_of(&name), &name, None, encoded)
+            }
             Err(error) => Err(error),
         },
     }
@@ -77,21 +81,4 @@ fn resolve(path: &Path) -> io::Result<Target> {
 
 fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// Writes a temporary file beside `path` and renames it.
-fn replace(
-    path: &Path,
-    permissions: Option<fs::Permissions>,
-    contents: impl Fn(&mut dyn Write) -> io::Result<()>,
-) -> io::Result<()> {
-    // `create_new` gives the permissions of any new file, where `tempfile` would give 0600.
-    let mut temporary = tempfile::Builder::new().make_in(folder_of(path), |name| File::create_new(name))?;
-    if let Some(permissions) = permissions {
-        temporary.as_file().set_permissions(permissions)?;
-    }
-    contents(temporary.as_file_mut())?;
-    temporary.as_file().sync_all()?;
-    temporary.persist(path)?;
-    Ok(())
 }

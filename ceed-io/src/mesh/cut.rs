@@ -2,6 +2,7 @@
 
 use super::reference::{self, Lattice};
 use super::{Numbering, Shape, grid, point};
+use crate::{Cause, memory};
 
 /// The `degree`^dimension linear cells that fill an element and share its orientation, as
 /// `[cells][corners]` of its nodes.
@@ -27,10 +28,14 @@ pub(super) fn linear_cells(shape: Shape, degree: usize) -> Vec<usize> {
 /// Whether each element has a negative volume. One in a space of more dimensions has no such sign.
 ///
 /// All nodes count, since the corners alone misjudge a strongly curved element.
-pub(super) fn inverted(numbering: &Numbering, positions: &[f64], dimension: usize) -> Vec<bool> {
+pub(super) fn inverted(
+    numbering: &Numbering,
+    positions: &[f64],
+    dimension: usize,
+) -> Result<Vec<bool>, Cause> {
     let shape = numbering.shape();
     if dimension != shape.dimension() {
-        return vec![false; numbering.elements()];
+        return memory::zeros(numbering.elements());
     }
     let cells = linear_cells(shape, numbering.degree());
     let volume = |nodes: &[u32]| -> f64 {
@@ -38,7 +43,7 @@ pub(super) fn inverted(numbering: &Numbering, positions: &[f64], dimension: usiz
             |cell: &[usize]| determinant(shape, |corner| point(positions, dimension, nodes[cell[corner]]));
         cells.chunks_exact(reference::corner_count(shape)).map(of).sum()
     };
-    numbering.each().map(|nodes| volume(nodes) < 0.0).collect()
+    memory::collect(numbering.each().map(|nodes| volume(nodes) < 0.0))
 }
 
 /// A positive multiple of the Jacobian's determinant at the centre of a linear cell.

@@ -106,7 +106,7 @@ impl Mesh {
     pub(super) fn with_geometry(&self, geometry: Numbering, coordinates: Vec<f64>) -> Result<Self, Cause> {
         let dimension = self.dimension;
         check_finite(&coordinates, dimension)?;
-        let inverted = cut::inverted(&geometry, &coordinates, dimension);
+        let inverted = cut::inverted(&geometry, &coordinates, dimension)?;
         let mut topology = Arc::clone(&self.topology);
         if inverted != topology.inverted {
             let mut mirrored = Topology::clone(&topology);

@@ -1,5 +1,9 @@
 //! Recognises an edge or a face that several cells share, by its vertices.
 
+use std::iter::repeat_n;
+
+use crate::{Cause, memory};
+
 /// The vertices of a point, edge or face as every cell sees them, padded with [`NONE`].
 pub(super) type Key = [u32; 4];
 
@@ -56,6 +60,18 @@ impl<'a, T> Entities<'a, T> {
     /// An empty table, for vertices with these numbers of cells.
     pub(super) fn new(valences: &'a [u8]) -> Self {
         Self { valences, latest: vec![usize::MAX; valences.len()], entries: Vec::new() }
+    }
+
+    /// Likewise, with room for `count` entities.
+    pub(super) fn with_room(valences: &'a [u8], count: usize) -> Result<Self, Cause> {
+        let latest = memory::collect(repeat_n(usize::MAX, valences.len()))?;
+        Ok(Self { valences, latest, entries: memory::with_capacity(count)? })
+    }
+
+    /// Makes room for `more` entities.
+    #[inline]
+    pub(super) fn reserve(&mut self, more: usize) -> Result<(), Cause> {
+        memory::make_room(&mut self.entries, more)
     }
 
     #[inline]

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::entities::{self, Entities, Key};
 use super::reference;
 use super::topology::Topology;
-use crate::Error;
 use crate::error::invalid;
+use crate::{Cause, Error, memory};
 
 /// A face, as one of those of a cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -99,8 +99,8 @@ pub(super) fn boundary(topology: &Topology) -> Vec<Side> {
 }
 
 /// For each key, the first cell that has such a face, if any does.
-pub(super) fn locate(topology: &Topology, keys: &[Option<Key>]) -> Vec<Option<Side>> {
-    let mut wanted = Entities::new(&topology.valences);
+pub(super) fn locate(topology: &Topology, keys: &[Option<Key>]) -> Result<Vec<Option<Side>>, Cause> {
+    let mut wanted = Entities::with_room(&topology.valences, keys.len())?;
     for &key in keys.iter().flatten() {
         wanted.get_or_insert(key, || None);
     }
@@ -109,5 +109,5 @@ pub(super) fn locate(topology: &Topology, keys: &[Option<Key>]) -> Vec<Option<Si
             first.get_or_insert(side);
         }
     });
-    keys.iter().map(|&key| *wanted.get_mut(key?)?).collect()
+    memory::collect(keys.iter().map(|&key| *wanted.get_mut(key?)?))
 }

@@ -112,7 +112,7 @@ impl Mesh {
             return Err(invalid!("cell {} has node {}, but there are {nodes} nodes", at / size, offsets[at]));
         }
         let geometry = Numbering::new(shape, degree, nodes, offsets);
-        let inverted = cut::inverted(&geometry, &coordinates, dimension);
+        let inverted = cut::inverted(&geometry, &coordinates, dimension)?;
         let topology = Arc::new(Topology::new(&geometry, inverted, grid)?);
         let geometry = geometry.of(&topology);
         Ok(Self { topology, geometry, dimension, coordinates, parts: [].into(), regions: [].into() })

@@ -41,7 +41,7 @@ impl Numbering {
     }
 
     /// The nodes of each element.
-    pub(super) fn each(&self) -> impl Iterator<Item = &[u32]> {
+    pub(super) fn each(&self) -> impl ExactSizeIterator<Item = &[u32]> {
         self.offsets.chunks_exact(self.size)
     }
 

@@ -65,8 +65,9 @@ impl Topology {
         let (corners, shared) = (lattice.corners(), Shared::all(shape, degree));
         let own: Vec<_> = reference::interior(shape, degree).into_iter().map(|at| lattice.node(at)).collect();
 
-        let mut at_vertex = vec![NONE; self.valences.len()];
-        let mut tables: Vec<_> = shared.iter().map(|_| Entities::new(&self.valences)).collect();
+        let mut at_vertex = memory::collect(std::iter::repeat_n(NONE, self.valences.len()))?;
+        let mut tables =
+            shared.iter().map(|_| Entities::with_room(&self.valences, 0)).collect::<Result<Vec<_>, _>>()?;
         // Numbers may wrap within a cell. The count does not, and is checked after it.
         let mut count = 0_u64;
         let size = offsets.len() / self.cells();
@@ -82,6 +83,7 @@ impl Topology {
                 nodes[node] = at_vertex[vertex as usize];
             }
             for (kind, table) in shared.iter().zip(&mut tables) {
+                table.reserve(kind.corners.len())?;
                 for entity in &kind.corners {
                     let (frame, key) = entities::frame(entity, vertices);
                     let first = *table.get_or_insert(key, || take(kind.inner.len()));

@@ -124,7 +124,8 @@ impl<'a> Piece<'a> {
         let cuts = orders.map(|order| -> Vec<usize> {
             self.cut.chunks_exact(corners).flat_map(|cell| order.iter().map(|&k| cell[k])).collect()
         });
-        let inverted = cut::inverted(self.numbering, self.positions, self.dimension);
+        let inverted =
+            cut::inverted(self.numbering, self.positions, self.dimension).map_err(io::Error::other)?;
         let connectivity = (self.numbering.each().zip(inverted))
             .flat_map(|(nodes, inverted)| cuts[usize::from(inverted)].iter().map(|&k| nodes[k]))
             .map(|node| i64::from(renumbered[node as usize]).to_le_bytes());

@@ -12,6 +12,8 @@ mod mesh_support;
 mod petsc;
 mod real_data;
 mod reservoir;
+mod saved;
+mod scarce;
 mod support;
 mod vtu;
 mod wells;

@@ -1,6 +1,7 @@
 //! Builds a mesh from the contents of a file.
 
 use std::collections::{BTreeMap, HashMap};
+use std::iter::repeat_n;
 
 use super::contents::{Block, Contents};
 use super::ordering;
@@ -29,8 +30,9 @@ pub(super) fn mesh(contents: &Contents) -> Result<Mesh, Cause> {
     let mut listed: Vec<_> = ordering::places(shape, order).into_iter().enumerate().collect();
     listed.sort_by_key(|&(_, place)| lattice.node(place));
     let dimension = dimension(shape, &cells, &contents.positions);
-    let mut renumbered = vec![NONE; contents.positions.len()];
-    let (mut coordinates, mut offsets) = (Vec::new(), memory::with_capacity(cells.len() * listed.len())?);
+    let mut renumbered = memory::collect(repeat_n(NONE, contents.positions.len()))?;
+    let mut offsets = memory::with_capacity(cells.len() * listed.len())?;
+    let mut coordinates = memory::with_capacity(renumbered.len().min(offsets.capacity()) * dimension)?;
     for node in cells.iter().flat_map(|cell| listed.iter().map(|&(k, _)| cell[k] as usize)) {
         if renumbered[node] == NONE {
             renumbered[node] = (coordinates.len() / dimension) as u32;
@@ -47,7 +49,7 @@ pub(super) fn mesh(contents: &Contents) -> Result<Mesh, Cause> {
     collect(contents, block, |element| Some(cell_of_element[element]), &mut regions)?;
     let mut parts = BTreeMap::new();
     for block in contents.blocks.iter().filter(|block| block.kind.dimension() + 1 == shape.dimension()) {
-        let sides = sides(&mesh, block, &renumbered);
+        let sides = sides(&mesh, block, &renumbered)?;
         collect(contents, block, |element| sides[element], &mut parts)?;
     }
     Ok(Mesh { parts: parts.into_values().collect(), regions: regions.into_values().collect(), ..mesh })
@@ -74,7 +76,8 @@ fn cell_block(contents: &Contents) -> Result<(&Block, Shape), Cause> {
 fn distinct_cells(block: &Block) -> Result<(Vec<&[u32]>, Vec<u32>), Cause> {
     check_count(block.each().len() as u128, "elements")?;
     let corners = block.kind.corners();
-    let (mut cells, mut known) = (Vec::new(), HashMap::with_capacity(block.each().len()));
+    let (mut cells, mut known) = (memory::with_capacity(block.each().len())?, HashMap::new());
+    memory::reserve(&mut known, block.each().len())?;
     let cell_of = |nodes| {
         let mut key = [NONE; 8];
         key[..corners].copy_from_slice(<[u32]>::split_at(nodes, corners).0);
@@ -84,7 +87,7 @@ fn distinct_cells(block: &Block) -> Result<(Vec<&[u32]>, Vec<u32>), Cause> {
             cells.len() as u32 - 1
         })
     };
-    let cell_of_element = block.each().map(cell_of).collect();
+    let cell_of_element = memory::collect(block.each().map(cell_of))?;
     Ok((cells, cell_of_element))
 }
 
@@ -135,7 +138,7 @@ fn completed(
 }
 
 /// The face of a cell that each element is, if any.
-fn sides(mesh: &Mesh, block: &Block, renumbered: &[u32]) -> Vec<Option<Side>> {
+fn sides(mesh: &Mesh, block: &Block, renumbered: &[u32]) -> Result<Vec<Option<Side>>, Cause> {
     let count = block.kind.corners();
     let corners: Vec<_> =
         (0..count).map(|k| block.kind.shape.map_or(k, |shape| ordering::corner(shape, k))).collect();
@@ -143,7 +146,7 @@ fn sides(mesh: &Mesh, block: &Block, renumbered: &[u32]) -> Vec<Option<Side>> {
         let vertices: Vec<_> = nodes[..count].iter().map(|&node| renumbered[node as usize]).collect();
         (!vertices.contains(&NONE)).then(|| entities::frame(&corners, &vertices).1)
     };
-    faces::locate(&mesh.topology, &block.each().map(key).collect::<Vec<_>>())
+    faces::locate(&mesh.topology, &memory::collect(block.each().map(key))?)
 }
 
 /// Adds the `member` that each element of `block` is to the element's physical groups.

@@ -54,7 +54,7 @@ impl Contents {
 
     /// Lets elements find the nodes that were read. A node may be repeated in the same place.
     pub(super) fn index_nodes(&mut self) -> Result<(), Cause> {
-        self.tags.sort();
+        self.tags.sort_unstable();
         for pair in self.tags.windows(2).filter(|pair| pair[0].0 == pair[1].0) {
             if self.positions[pair[0].1 as usize] != self.positions[pair[1].1 as usize] {
                 return Err(invalid!("node {} is defined twice, in different places", pair[0].0));

@@ -38,14 +38,14 @@ fn parse(input: Input) -> Result<Mesh, Fault> {
     while let Some(section) = source.begin_section()? {
         let (source, contents) = (&mut source, &mut contents);
         match (section.as_str(), version) {
-            ("PhysicalNames", _) => names(source, contents)?,
-            ("Nodes", Version::Two) => version2::nodes(source, contents, false)?,
-            ("ParametricNodes", Version::Two) => version2::nodes(source, contents, true)?,
-            ("Elements", Version::Two) => version2::elements(source, contents)?,
-            ("Entities", Version::Four) => version4::entities(source, contents, false)?,
-            ("PartitionedEntities", Version::Four) => version4::entities(source, contents, true)?,
-            ("Nodes", Version::Four) => version4::nodes(source, contents)?,
-            ("Elements", Version::Four) => version4::elements(source, contents)?,
+            ("physicalnames", _) => names(source, contents)?,
+            ("nodes", Version::Two) => version2::nodes(source, contents, false)?,
+            ("parametricnodes", Version::Two) => version2::nodes(source, contents, true)?,
+            ("elements", Version::Two) => version2::elements(source, contents)?,
+            ("entities", Version::Four) => version4::entities(source, contents, false)?,
+            ("partitionedentities", Version::Four) => version4::entities(source, contents, true)?,
+            ("nodes", Version::Four) => version4::nodes(source, contents)?,
+            ("elements", Version::Four) => version4::elements(source, contents)?,
             _ => {
                 source.skip_section()?;
                 continue;

@@ -36,9 +36,9 @@ impl Source {
         let mut source = Self { lines, line: Vec::new(), taken: 0, in_record: false, section, binary: None };
         loop {
             match source.begin_section()?.as_deref() {
-                Some("MeshFormat") => break,
-                Some("NOD") => return Err(source.fault(unsupported_version(b"1"))),
-                Some("Nodes" | "Elements") | None => {
+                Some("meshformat") => break,
+                Some("nod") => return Err(source.fault(unsupported_version(b"1"))),
+                Some("nodes" | "elements") | None => {
                     return Err(source.fault(invalid!("not a Gmsh file: $MeshFormat is missing")));
                 }
                 Some(_) => source.skip_section()?,
@@ -81,26 +81,26 @@ impl Source {
         if self.is_binary() { fault.without_line() } else { fault }
     }
 
-    /// The name of the next section, if there is one.
+    /// The name of the next section in lower case, if there is one.
     pub(super) fn begin_section(&mut self) -> Result<Option<String>, Fault> {
         if !self.find_word()? {
             return Ok(None);
         }
         let line = self.rest_of_line().to_vec();
-        let Some(name) = line.strip_prefix(b"$").filter(|name| !name.starts_with(b"End")) else {
+        let Some(name) = line.strip_prefix(b"$").filter(|_| !is_end(&line)) else {
             let context = if self.section.is_empty() { "not a Gmsh file: " } else { "" };
             return Err(
                 self.fault(invalid!("{context}expected the start of a section, found {}", quoted(&line)))
             );
         };
         self.section = String::from_utf8_lossy(name).into_owned();
-        Ok(Some(self.section.clone()))
+        Ok(Some(self.section.to_ascii_lowercase()))
     }
 
     pub(super) fn end_section(&mut self) -> Result<(), Fault> {
         let end = format!("$End{}", self.section);
         self.text(&end, |words| match words.word(&end)? {
-            word if word == end.as_bytes() => Ok(()),
+            word if word.eq_ignore_ascii_case(end.as_bytes()) => Ok(()),
             word => Err(invalid!("expected {end}, found {}", quoted(word))),
         })
     }
@@ -108,7 +108,8 @@ impl Source {
     pub(super) fn skip_section(&mut self) -> Result<(), Fault> {
         let end = format!("$End{}", self.section);
         while self.find_word()? {
-            if self.rest_of_line().ends_with(end.as_bytes()) {
+            let line = self.rest_of_line();
+            if line[line.len().saturating_sub(end.len())..].eq_ignore_ascii_case(end.as_bytes()) {
                 return Ok(());
             }
         }
@@ -197,7 +198,7 @@ impl Source {
             return Err(self.truncated(what));
         }
         let mut words = Tokens(&self.line[self.taken..]);
-        if words.0.starts_with(b"$End") && !what.starts_with('$') {
+        if is_end(words.0) && !what.starts_with('$') {
             return Err(
                 self.fault(invalid!("${} ends before the {what} that its counts promise", self.section))
             );
@@ -233,6 +234,10 @@ impl Source {
     fn truncated(&self, what: &str) -> Fault {
         self.fault(invalid!("the file ends in ${}, before the {what}", self.section))
     }
+}
+
+fn is_end(text: &[u8]) -> bool {
+    text.get(..4).is_some_and(|start| start.eq_ignore_ascii_case(b"$End"))
 }
 
 fn unsupported_version(version: &[u8]) -> Cause {

@@ -4,6 +4,7 @@ use super::contents::Contents;
 use super::kind::Kind;
 use super::source::Source;
 use crate::error::{Fault, invalid};
+use crate::memory;
 
 pub(super) fn nodes(source: &mut Source, contents: &mut Contents, parametric: bool) -> Result<(), Fault> {
     for _ in 0..source.text_size("number of nodes")? {
@@ -69,6 +70,7 @@ fn element(
     }
     // The group stands in for the entity. Zero means none.
     if physical != 0 {
+        memory::reserve(&mut contents.groups, 1)?;
         contents.groups.entry((kind.dimension(), physical)).or_insert_with(|| vec![physical.unsigned_abs()]);
     }
     contents.read_element(source, kind, tag, physical)

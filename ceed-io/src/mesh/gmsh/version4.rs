@@ -34,6 +34,7 @@ pub(super) fn entities(source: &mut Source, contents: &mut Contents, partitioned
             }
             // An interface between partitions carries the tags of the larger entity that it cuts.
             if parent_dimension == dimension {
+                memory::reserve(&mut contents.groups, 1)?;
                 contents.groups.insert((dimension, tag), physical);
             }
         }
