@@ -119,7 +119,7 @@ pub struct Solve {
     #[arg(long, value_name = "N", default_value = "10000")]
     pub max_iterations: usize,
     /// Refresh and solve N times, and report the median times
-    #[arg(long, value_name = "N", default_value = "1", value_parser = positive)]
+    #[arg(long, value_name = "N", default_value = "1", value_parser = repeats)]
     pub repeat: NonZeroUsize,
     /// Write x as a Matrix Market array, converged or not
     #[arg(long, value_name = "FILE")]
@@ -135,6 +135,12 @@ fn named<N: Named + Send + Sync>(aliases: &'static [&'static str]) -> impl Typed
 
 fn positive(text: &str) -> Result<NonZeroUsize, &'static str> {
     text.parse().map_err(|_| "expected a whole number, at least 1")
+}
+
+/// The times of every repeat are kept.
+fn repeats(text: &str) -> Result<NonZeroUsize, &'static str> {
+    let count = positive(text).ok().filter(|count| count.get() <= 1_000_000);
+    count.ok_or("expected a whole number, at least 1 and at most 1000000")
 }
 
 fn tolerance(text: &str) -> Result<f64, &'static str> {

@@ -48,6 +48,11 @@ impl Failure {
         Self::new("cannot_write", 2, message)
     }
 
+    /// The host or the device has no room.
+    pub fn out_of_memory(message: impl ToString) -> Self {
+        Self::new("out_of_memory", 2, message)
+    }
+
     /// A diagonal block has no inverse, or is not stored at all.
     pub fn singular(message: impl ToString) -> Self {
         Self::new(Self::SINGULAR_BLOCK, 1, message)
@@ -87,7 +92,7 @@ impl From<Error> for Failure {
             _ => match error.kind() {
                 ErrorKind::Singular => Self::singular(error),
                 ErrorKind::Resource => Self::resource(error),
-                ErrorKind::OutOfMemory => Self::new("out_of_memory", 2, error),
+                ErrorKind::OutOfMemory => Self::out_of_memory(error),
                 ErrorKind::Backend => Self::new("backend_failure", 2, error),
                 _ => Self::input(error),
             },

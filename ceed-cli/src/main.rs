@@ -5,6 +5,8 @@ mod backends;
 mod conformance;
 mod failure;
 mod info;
+#[cfg(unix)]
+mod limits;
 mod output;
 mod plugins;
 mod progress;
@@ -34,6 +36,11 @@ fn main() -> ExitCode {
         let log = tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr);
         log.with_timer(tracing_subscriber::fmt::time::uptime()).log_internal_errors(false).init();
     }
+    #[cfg(unix)]
+    limits::catch(
+        bare(Failure::out_of_memory("out of memory on the host"), matches!(command, Command::Solve(_))),
+        json,
+    );
     let progress = || Progress::new(verbose == 0);
     let output = match command {
         Command::Backends(files) => plugins::load(&files).map_or_else(Output::from, |_| backends::run()),
@@ -57,9 +64,10 @@ fn refuse(error: &clap::Error) -> ExitCode {
     let complaint = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
     let failure = Failure::usage(complaint.split_whitespace().collect::<Vec<_>>().join(" "));
     let command = words.iter().find(|word| !word.as_encoded_bytes().starts_with(b"-"));
-    let output = match command {
-        Some(command) if command == "solve" => solve::Summary::default().into_output(Some(failure)),
-        _ => Output::from(failure),
-    };
-    output.print(true)
+    bare(failure, command.is_some_and(|command| command == "solve")).print(true)
+}
+
+/// A failure with no facts, but with all the keys of `solve` if that is the command.
+fn bare(failure: Failure, solves: bool) -> Output {
+    if solves { solve::Summary::default().into_output(Some(failure)) } else { Output::from(failure) }
 }

@@ -22,9 +22,28 @@ impl From<Failure> for Output {
     }
 }
 
+/// An [`Output`] as the process gives it.
+pub struct Rendered {
+    pub stdout: String,
+    pub stderr: String,
+    pub status: u8,
+}
+
 impl Output {
     /// Prints the result to standard output and any failure to standard error.
-    pub fn print(mut self, json: bool) -> ExitCode {
+    pub fn print(self, json: bool) -> ExitCode {
+        let mut rendered = self.render(json);
+        let mut stdout = io::stdout().lock();
+        let written = stdout.write_all(rendered.stdout.as_bytes()).and_then(|()| stdout.flush());
+        // A reader that has left wants no more, which is no failure of the command.
+        if let Some(error) = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+            rendered.add(Failure::output(format!("cannot write to standard output: {error}")));
+        }
+        let _ = io::stderr().write_all(rendered.stderr.as_bytes());
+        ExitCode::from(rendered.status)
+    }
+
+    pub fn render(mut self, json: bool) -> Rendered {
         if let Some(Failure { reason, message, hint, .. }) = &self.failure
             && self.json.is_object()
         {
@@ -34,23 +53,23 @@ impl Output {
                 self.json["hint"] = json!(hint);
             }
         }
-        let text = if json { format!("{}\n", self.json) } else { self.text.aligned() };
-        let mut stdout = io::stdout().lock();
-        let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
-        // A reader that has left wants no more, which is no failure of the command.
-        let lost = written.err().filter(|error| error.kind() != io::ErrorKind::BrokenPipe);
-        let lost = lost.map(|error| Failure::output(format!("cannot write to standard output: {error}")));
+        let mut rendered = Rendered {
+            stdout: if json { format!("{}\n", self.json) } else { self.text.aligned() },
+            stderr: self.text.notes.iter().map(|note| format!("{note}\n")).collect(),
+            status: 0,
+        };
+        if let Some(failure) = self.failure {
+            rendered.add(failure);
+        }
+        rendered
+    }
+}
 
-        for note in &self.text.notes {
-            let _ = writeln!(io::stderr(), "{note}");
-        }
-        let mut status = 0;
-        for failure in self.failure.into_iter().chain(lost) {
-            let hint = failure.hint.map(|hint| format!("hint: {hint}\n")).unwrap_or_default();
-            let _ = write!(io::stderr(), "error: {}\n{hint}", failure.message);
-            status = failure.status;
-        }
-        ExitCode::from(status)
+impl Rendered {
+    fn add(&mut self, failure: Failure) {
+        let hint = failure.hint.map(|hint| format!("hint: {hint}\n")).unwrap_or_default();
+        self.stderr += &format!("error: {}\n{hint}", failure.message);
+        self.status = failure.status;
     }
 }
 

@@ -1,6 +1,6 @@
 //! `ceed solve`: reads a system, solves it and times each stage.
 
-mod files;
+mod out;
 mod preconditioner;
 #[cfg(feature = "mpi")]
 mod ranks;
@@ -185,7 +185,7 @@ fn check(options: &Solve) -> Result<(), Failure> {
     preconditioner::check(options)?;
     let files = [&options.rhs, &options.block_sizes, &options.coordinates];
     let inputs = [&options.input.matrix].into_iter().chain(files.into_iter().flatten());
-    options.out.as_ref().map_or(Ok(()), |path| files::check_out(path, inputs.map(AsRef::as_ref)))
+    options.out.as_ref().map_or(Ok(()), |path| out::check(path, inputs.map(AsRef::as_ref)))
 }
 
 fn solver(options: &Solve) -> Solver {

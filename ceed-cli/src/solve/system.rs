@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use ceed::{BlockPattern, Error};
 
-use super::files;
 use crate::arguments::Solve;
 use crate::failure::Failure;
 use crate::source::{Positions, Source, scalar_positions};
@@ -52,7 +51,7 @@ impl System {
             return Err(Failure::input(message).hint("give --block-size 2 or 3"));
         }
         let block_sizes =
-            options.block_sizes.as_ref().map(|path| files::read_block_sizes(path, size)).transpose()?;
+            options.block_sizes.as_ref().map(|path| ceed::io::read_block_sizes(path, size)).transpose()?;
 
         let (pattern, values) = match source.positions {
             Positions::Blocks(pattern) => (pattern, source.values),

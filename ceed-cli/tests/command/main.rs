@@ -4,6 +4,8 @@ mod backends;
 mod conformance;
 mod failures;
 mod info;
+#[cfg(target_os = "linux")]
+mod limits;
 #[path = "../../../ceed-io/tests/io/listed.rs"]
 mod listed;
 mod multigrid;
