@@ -38,17 +38,28 @@ impl KernelCache {
 
     /// What `device` compiles `source` to.
     pub fn image(&self, device: &dyn Device, name: &str, source: &str) -> Result<Vec<u8>> {
+        self.get_or_compile(&device.properties().compiler, name, source, || device.compile(source))
+    }
+
+    /// What `compiler` makes of `source`: from the cache, or else from `compile`.
+    pub fn get_or_compile(
+        &self,
+        compiler: &str,
+        name: &str,
+        source: &str,
+        compile: impl FnOnce() -> Result<Vec<u8>>,
+    ) -> Result<Vec<u8>> {
         if let Some(observer) = &self.observer {
             observer(name, source);
         }
-        let key = Sha256::new().chain_update(&device.properties().compiler).chain_update(source).finalize();
+        let key = Sha256::new().chain_update(compiler).chain_update(source).finalize();
         let hex: String = key.iter().map(|byte| format!("{byte:02x}")).collect();
         let path = self.directory.as_ref().map(|directory| directory.join(format!("{name}-{hex}")));
         if let Some(image) = path.as_deref().and_then(|path| read_entry(path, &key)) {
             return Ok(image);
         }
         tracing::debug!(name, "compiling a kernel");
-        let image = device.compile(source)?;
+        let image = compile()?;
         if let Some(Err(error)) = path.as_deref().map(|path| write_entry(path, &key, &image)) {
             tracing::warn!(?path, %error, "cannot write to the kernel cache");
         }
@@ -62,16 +73,25 @@ fn checksum(key: &[u8], image: &[u8]) -> [u8; 32] {
 }
 
 fn read_entry(path: &Path, key: &[u8]) -> Option<Vec<u8>> {
-    let entry = std::fs::read(path).ok()?;
+    // Reading a pipe or a device might never end.
+    let entry = path.is_file().then(|| std::fs::read(path).ok())??;
     let (stored, image) = entry.split_first_chunk()?;
     (*stored == checksum(key, image)).then(|| image.to_vec())
 }
 
 fn write_entry(path: &Path, key: &[u8], image: &[u8]) -> io::Result<()> {
+    let checksum = checksum(key, image);
+    // Writing past `ulimit -f` kills a process.
+    #[cfg(unix)]
+    if let Some(limit) = rustix::process::getrlimit(rustix::process::Resource::Fsize).current
+        && (checksum.len() + image.len()) as u64 > limit
+    {
+        return Err(io::ErrorKind::FileTooLarge.into());
+    }
     let directory = path.parent().expect("an entry is in the cache's directory");
     std::fs::create_dir_all(directory)?;
     let mut file = tempfile::NamedTempFile::new_in(directory)?;
-    file.write_all(&checksum(key, image))?;
+    file.write_all(&checksum)?;
     file.write_all(image)?;
     file.persist(path)?;
     Ok(())

@@ -1,5 +1,8 @@
 //! What the GPU layer does beyond the conformance suite: its cache, its recordings, and a full device.
 
+#[cfg(unix)]
+mod cache;
+
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -45,7 +48,7 @@ fn a_damaged_entry_is_compiled_again_and_replaced() {
     let whole = std::fs::read(&entry).unwrap();
     let mut flipped = whole.clone();
     flipped[whole.len() / 2] ^= 1;
-    for damaged in [&flipped[..], &whole[..whole.len() / 2], &[]] {
+    for damaged in [&flipped[..], &whole[..whole.len() / 2], &[], &[0xfe; 5000]] {
         std::fs::write(&entry, damaged).unwrap();
         assert_eq!([compilations(cache.path()), compilations(cache.path())], [1, 0]);
     }
