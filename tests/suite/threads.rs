@@ -1,4 +1,4 @@
-//! The tuned CPU backend gives the same bits at any number of threads.
+//! The tuned CPU backend gives the same bits at any number of threads, its own or the caller's.
 
 use ceed::gallery::Poisson;
 use ceed::{
@@ -183,6 +183,51 @@ fn a_scalar_27_point_grid_gives_the_same_bits() -> Result<()> {
 #[test]
 fn blocks_of_a_run_time_size_give_the_same_bits() -> Result<()> {
     check(5, &Graph::grid_7([23, 19, 17]))
+}
+
+#[test]
+fn threads_that_open_their_own_contexts_or_share_one_get_the_same_bits() -> Result<()> {
+    let model = Sparse::<f64>::diffusion(3, &Graph::grid_7([17, 15, 13]), 0.0);
+    let open = || Ceed::new("/cpu/self/opt:threads=2");
+    let shared = open()?;
+    let alone = results(&shared, &model)?;
+    std::thread::scope(|scope| {
+        let (model, shared) = (&model, &shared);
+        let threads = [false, false, true, true].map(|shares| {
+            scope.spawn(move || results(&if shares { shared.clone() } else { open()? }, model))
+        });
+        threads.into_iter().try_for_each(|thread| thread.join().unwrap().map(|found| assert!(found == alone)))
+    })
+}
+
+#[test]
+fn multigrids_are_applied_by_several_threads_after_the_one_that_made_them_has_ended() -> Result<()> {
+    let model = Sparse::<f64>::diffusion(3, &Graph::grid_7([7, 6, 5]), 0.0);
+    for resource in ["/cpu/self/opt:threads=2", "/emulator/32"] {
+        let make = || {
+            let ceed = Ceed::new(resource)?;
+            let a = model.upload(&ceed)?;
+            Ok::<_, Error>((
+                ceed.vector_from(&Random::new(1).values(model.rows()))?,
+                Amg::new(&a)?,
+                Cpr::new(&a, 0)?,
+            ))
+        };
+        let (r, amg, cpr) = std::thread::scope(|scope| scope.spawn(make).join().unwrap())?;
+        let apply = || {
+            let (mut y, mut z) = (r.zeros_like()?, r.zeros_like()?);
+            amg.apply(&r, &mut y)?;
+            cpr.apply(&y, &mut z)?;
+            z.to_vec()
+        };
+        let together = std::thread::scope(|scope| {
+            [(); 4].map(|()| scope.spawn(apply)).map(|thread| thread.join().unwrap())
+        });
+        for found in together {
+            assert!(found? == apply()?, "{resource}");
+        }
+    }
+    Ok(())
 }
 
 /// Three components that do not overlap.
