@@ -49,14 +49,12 @@ fn a_solve_that_meets_the_memory_limit_at_any_point_says_so() {
     let outcomes = (least..least + 200)
         .step_by(2)
         .map(|cap| run(cap, "solve reservoir:24x24x24 --block-size 1 --pc none --max-iterations 1"));
-    let mut refusals = 0;
-    for (status, json) in outcomes {
+    for (refusals, (status, json)) in outcomes.enumerate() {
         if json["reason"] == "iteration_limit" {
             return assert!(refusals >= 3, "only {refusals} runs met the limit");
         }
         assert_eq!((status, &json["converged"]), (Some(2), &json!(false)), "{json}");
         assert_mentions(&json["error"], "memory");
-        refusals += 1;
     }
     panic!("no limit was high enough");
 }

@@ -4,7 +4,8 @@ mod backends;
 mod conformance;
 mod failures;
 mod info;
-#[cfg(target_os = "linux")]
+// MPI itself needs more than these limits allow.
+#[cfg(all(target_os = "linux", not(feature = "mpi")))]
 mod limits;
 #[path = "../../../ceed-io/tests/io/listed.rs"]
 mod listed;
