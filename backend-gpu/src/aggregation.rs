@@ -6,7 +6,7 @@ use ceed_core::backend::{Aggregation, Mode, Object, Operands};
 use ceed_core::{Result, Scalar};
 
 use crate::Gpu;
-use crate::jit::{Compiled, Source};
+use crate::jit::{Program, Source};
 use crate::memory::Array;
 
 const THREADS: usize = 256;
@@ -22,7 +22,7 @@ pub struct Transfer<T> {
 }
 
 struct Stage {
-    kernel: Compiled,
+    kernel: Program,
     offsets: Array<u32>,
     sources: Array<u32>,
 }
@@ -36,7 +36,7 @@ impl<T: Scalar> Transfer<T> {
                 .define("K", aggregation.coarse().block_size())
                 .define("BASIS", basis.is_some())
                 .define("STAGE", name)
-                .compile(gpu)?;
+                .request(gpu);
             Ok(Stage {
                 kernel,
                 offsets: Array::copy_of(gpu, offsets)?,

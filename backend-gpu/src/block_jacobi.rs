@@ -5,10 +5,9 @@ use std::sync::Arc;
 use bytemuck::{Pod, Zeroable};
 use ceed_core::backend::{Buffer, DiagonalBlocks, Mode, Object, Operands};
 use ceed_core::{Result, Scalar};
-use once_cell::sync::OnceCell;
 
 use crate::Gpu;
-use crate::jit::{Compiled, Source};
+use crate::jit::{Program, Source};
 use crate::launch::Call;
 use crate::memory::{Array, Lowest};
 
@@ -30,11 +29,9 @@ struct Group {
 
 pub struct BlockJacobi<T> {
     blocks: Arc<DiagonalBlocks>,
-    /// The size of every block, where the kernels are compiled for one; else 0.
-    size: usize,
-    invert: Compiled,
+    invert: Program,
     /// Forward, then transposed.
-    multiply: [OnceCell<Compiled>; 2],
+    multiply: [Program; 2],
     groups: Array<Group>,
     places: Array<u32>,
     inverses: Array<T>,
@@ -48,6 +45,7 @@ pub struct BlockJacobi<T> {
 impl<T: Scalar> BlockJacobi<T> {
     pub fn new(gpu: &Arc<Gpu>, blocks: &Arc<DiagonalBlocks>) -> Result<Self> {
         let largest = blocks.largest();
+        // The kernels are compiled for the size of every block, or for 0 if they differ.
         let size = if largest <= 16 && largest * blocks.count() == blocks.row_count() { largest } else { 0 };
         let inverses = Array::zeros(gpu, blocks.value_count())?;
         let (groups, places) = groups(blocks);
@@ -56,9 +54,10 @@ impl<T: Scalar> BlockJacobi<T> {
         });
         Ok(Self {
             blocks: blocks.clone(),
-            size,
-            invert: source::<T>("invert_blocks", size).define("INVERT", 1).compile(gpu)?,
-            multiply: Default::default(),
+            invert: source::<T>("invert_blocks", size).define("INVERT", 1).request(gpu),
+            multiply: [false, true].map(|transposed| {
+                source::<T>("multiply_blocks", size).define("TRANSPOSED", transposed).request(gpu)
+            }),
             groups: Array::copy_of(gpu, &groups)?,
             places: Array::copy_of(gpu, if size == 0 { &places } else { &[] })?,
             inverses,
@@ -73,7 +72,7 @@ impl<T: Scalar> BlockJacobi<T> {
     }
 
     /// A call with the arguments that both kernels begin with.
-    fn call(&self, kernel: Compiled) -> Call<'_> {
+    fn call(&self, kernel: Program) -> Call<'_> {
         let count = self.groups.len() - 1;
         kernel.call(count).count(count).array(&self.groups).array(&self.places).array(&self.inverses)
     }
@@ -129,10 +128,7 @@ impl<T: Scalar> Object<T> for BlockJacobi<T> {
         if mode == Mode::Blocks {
             return self.inverses.copy_to(Array::of(operands.outputs[0]));
         }
-        let transposed = mode == Mode::Transposed;
-        let compile =
-            || source::<T>("multiply_blocks", self.size).define("TRANSPOSED", transposed).compile(&self.gpu);
-        let kernel = *self.multiply[usize::from(transposed)].get_or_try_init(compile)?;
+        let kernel = self.multiply[usize::from(mode == Mode::Transposed)];
         // SAFETY: these are the fields of `Arguments`, and the caller vouches for the operands.
         unsafe { self.gpu.submit([self.call(kernel).buffer(operands.inputs[0]).buffer(operands.outputs[0])]) }
     }

@@ -52,9 +52,7 @@ impl KernelCache {
         if let Some(observer) = &self.observer {
             observer(name, source);
         }
-        let key = Sha256::new().chain_update(compiler).chain_update(source).finalize();
-        let hex: String = key.iter().map(|byte| format!("{byte:02x}")).collect();
-        let path = self.directory.as_ref().map(|directory| directory.join(format!("{name}-{hex}")));
+        let (key, path) = self.place(compiler, name, source);
         if let Some(image) = path.as_deref().and_then(|path| read_entry(path, &key)) {
             return Ok(image);
         }
@@ -64,6 +62,18 @@ impl KernelCache {
             tracing::warn!(?path, %error, "cannot write to the kernel cache");
         }
         Ok(image)
+    }
+
+    /// Whether there is an entry for [`image`](Self::image), damaged or not.
+    pub(crate) fn has(&self, device: &dyn Device, name: &str, source: &str) -> bool {
+        self.place(&device.properties().compiler, name, source).1.is_some_and(|path| path.is_file())
+    }
+
+    /// An entry's key and file.
+    fn place(&self, compiler: &str, name: &str, source: &str) -> ([u8; 32], Option<PathBuf>) {
+        let key = Sha256::new().chain_update(compiler).chain_update(source).finalize();
+        let hex: String = key.iter().map(|byte| format!("{byte:02x}")).collect();
+        (key.into(), self.directory.as_ref().map(|directory| directory.join(format!("{name}-{hex}"))))
     }
 }
 

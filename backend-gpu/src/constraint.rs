@@ -6,19 +6,19 @@ use ceed_core::backend::{Buffer, Entries, Mode, Object, Operands};
 use ceed_core::{Result, Scalar};
 
 use crate::Gpu;
-use crate::jit::{Compiled, Source};
+use crate::jit::{Program, Source};
 use crate::memory::Array;
 
 const THREADS: usize = 256;
 
 pub struct Constraint {
-    kernel: Compiled,
+    kernel: Program,
     entries: Array<u32>,
     gpu: Arc<Gpu>,
 }
 
-fn kernel<T: Scalar>(gpu: &Gpu) -> Result<Compiled> {
-    Source::new::<T>("constrain", THREADS, &[include_str!("constraint.cu")]).compile(gpu)
+fn kernel<T: Scalar>(gpu: &Gpu) -> Program {
+    Source::new::<T>("constrain", THREADS, &[include_str!("constraint.cu")]).request(gpu)
 }
 
 /// Sets a buffer to zero, in a way that can be recorded.
@@ -32,7 +32,7 @@ pub fn clear<T: Scalar>(gpu: &Gpu, y: &dyn Buffer<T>) -> Result<()> {
 /// # Safety
 /// They have the same length.
 pub unsafe fn clear_or_add<T: Scalar>(gpu: &Gpu, x: Option<&Array<T>>, y: &dyn Buffer<T>) -> Result<()> {
-    let call = kernel::<T>(gpu)?.call(y.length().div_ceil(4 * THREADS)).count(y.length());
+    let call = kernel::<T>(gpu).call(y.length().div_ceil(4 * THREADS)).count(y.length());
     let call = call.optional::<u32>(None).optional(x).real(0.0).count(x.is_some().into());
     // SAFETY: these are the fields of `Arguments`.
     unsafe { gpu.submit([call.buffer(y)]) }
@@ -41,7 +41,7 @@ pub unsafe fn clear_or_add<T: Scalar>(gpu: &Gpu, x: Option<&Array<T>>, y: &dyn B
 impl Constraint {
     pub fn new<T: Scalar>(gpu: &Arc<Gpu>, entries: &Entries) -> Result<Self> {
         Ok(Self {
-            kernel: kernel::<T>(gpu)?,
+            kernel: kernel::<T>(gpu),
             entries: Array::copy_of(gpu, entries.indices())?,
             gpu: gpu.clone(),
         })

@@ -6,7 +6,7 @@ use ceed_core::backend::{Buffer, Decoupling, Mode, Object, Operands};
 use ceed_core::{Result, Scalar};
 
 use crate::Gpu;
-use crate::jit::{Compiled, Source};
+use crate::jit::{Program, Source};
 use crate::memory::Array;
 
 const THREADS: usize = 256;
@@ -15,7 +15,7 @@ const LANES: usize = 8;
 
 pub struct Pressure<T> {
     /// By `STAGE`, each with the threads that it has work for.
-    stages: Vec<(Compiled, usize)>,
+    stages: Vec<(Program, usize)>,
     pressure: usize,
     row_offsets: Array<u32>,
     indices: Array<u32>,
@@ -30,10 +30,7 @@ impl<T: Scalar> Pressure<T> {
             (pattern.block_size(), pattern.block_rows(), pattern.block_count() * pattern.block_size());
         let stage = |(stage, threads)| {
             let source = Source::new::<T>("decouple", THREADS, &[include_str!("decoupling.cu")]);
-            Ok((
-                source.define("B", size).define("LANES", LANES).define("STAGE", stage).compile(gpu)?,
-                threads,
-            ))
+            Ok((source.define("B", size).define("LANES", LANES).define("STAGE", stage).request(gpu), threads))
         };
         let threads = [kept, cells, cells * LANES, cells, cells * size, cells];
         Ok(Self {

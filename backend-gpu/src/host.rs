@@ -1,4 +1,7 @@
-//! The host threads that stage transfers and analyse patterns.
+//! The host threads that stage transfers, analyse patterns and compile kernels.
+
+use std::fmt::Display;
+use std::thread::Builder;
 
 use ceed_core::{Error, Result};
 use once_cell::sync::OnceCell;
@@ -33,14 +36,22 @@ impl HostThreads {
         if items.len().min(self.count) <= 1 {
             return items.into_iter().map(job).collect();
         }
-        self.pool()?.install(|| items.into_par_iter().with_max_len(1).map(&job).collect())
+        self.with_pool(|pool| pool.install(|| items.into_par_iter().with_max_len(1).map(&job).collect()))
     }
 
-    pub fn pool(&self) -> Result<&ThreadPool> {
+    /// Calls `work`, which waits for the pool, on a thread that has nothing else to do meanwhile.
+    pub fn with_pool<R: Send>(&self, work: impl FnOnce(&ThreadPool) -> Result<R> + Send) -> Result<R> {
+        let failed = |error: &dyn Display| Error::Backend(format!("cannot start threads: {error}"));
         let builder =
             ThreadPoolBuilder::new().num_threads(self.count).thread_name(|k| format!("ceed-host-{k}"));
-        self.pool
-            .get_or_try_init(|| builder.build())
-            .map_err(|error| Error::Backend(format!("cannot start threads: {error}")))
+        let pool = self.pool.get_or_try_init(|| builder.build()).map_err(|error| failed(&error))?;
+        if rayon::current_thread_index().is_none() || pool.current_thread_index().is_some() {
+            return work(pool);
+        }
+        // A worker of the caller's own pool would run the caller's other jobs, which may need the locks that it holds.
+        std::thread::scope(|scope| {
+            let thread = Builder::new().spawn_scoped(scope, || work(pool)).map_err(|error| failed(&error))?;
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
     }
 }

@@ -9,30 +9,31 @@ use ceed_core::{Error, Result, Scalar};
 use parking_lot::Mutex;
 use smallvec::{SmallVec, smallvec};
 
-use crate::jit::Compiled;
+use crate::jit::Program;
 use crate::memory::{Allocation, Array};
 use crate::pinned::HostMemory;
-use crate::{Address, Device, Gpu, Graph, Launch};
+use crate::{Address, Device, Gpu, Graph, Kernel, Launch};
 
 /// A kernel with its arguments, which are added in the order of its `Arguments` struct.
 pub struct Call<'a> {
+    program: Program,
     launch: Launch,
     blocks: usize,
     memory: SmallVec<[&'a Arc<Allocation>; 16]>,
 }
 
-impl Compiled {
+impl Program {
     /// A call for `blocks` blocks' worth of work. With none, it does nothing.
     pub fn call<'a>(self, blocks: usize) -> Call<'a> {
-        // The two fields of `Control` are filled in on submission.
+        // The kernel and the two fields of `Control` are filled in on submission.
         let launch = Launch {
-            kernel: self.kernel,
+            kernel: Kernel(0),
             blocks: 0,
             threads: self.threads as u32,
             shared: self.shared as u32,
             arguments: smallvec![0; 2],
         };
-        Call { launch, blocks, memory: SmallVec::new() }
+        Call { program: self, launch, blocks, memory: SmallVec::new() }
     }
 }
 
@@ -127,9 +128,12 @@ impl Gpu {
     ///
     /// # Safety
     /// Each has the arguments that its kernel expects, with arrays as long as it takes them to be.
-    pub unsafe fn submit<const N: usize>(&self, calls: [Call<'_>; N]) -> Result<()> {
+    pub unsafe fn submit<const N: usize>(&self, mut calls: [Call<'_>; N]) -> Result<()> {
+        for call in calls.iter_mut().filter(|call| call.blocks > 0) {
+            call.launch.kernel = self.jit.kernel(call.program)?;
+        }
         let _turn = self.queue.turn.lock();
-        for Call { mut launch, blocks, memory } in calls.into_iter().filter(|call| call.blocks > 0) {
+        for Call { mut launch, blocks, memory, .. } in calls.into_iter().filter(|call| call.blocks > 0) {
             launch.blocks = blocks.min(self.properties().max_blocks) as u32;
             launch.arguments[1] = self.queue.fault.start() as u64;
             let unrecorded = TAPE.with_borrow_mut(|tape| match tape {

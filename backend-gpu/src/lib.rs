@@ -54,7 +54,7 @@ pub fn backend_with_cache(
     let device: Arc<dyn Device> = Arc::new(device);
     let host = Arc::new(HostThreads::new(options.thread_count()));
     Ok(Box::new(GpuBackend(Arc::new(Gpu {
-        jit: Jit::new(&device, cache),
+        jit: Jit::new(&device, cache, &host),
         queue: Queue::new(&device)?,
         transfers: Transfers::new(&device, &host),
         host,
@@ -150,7 +150,7 @@ impl<T: Scalar> Factory<T> for GpuBackend {
     fn object(&self, description: Description<'_>) -> Result<Box<dyn Object<T>>> {
         let gpu = &self.0;
         Ok(match description {
-            Description::Step(step) => Box::new(step::Fused::new(gpu, step)?),
+            Description::Step(step) => Box::new(step::Fused::new::<T>(gpu, step)?),
             Description::Assembly(assembly) => Box::new(matrix::Summation::new::<T>(gpu, assembly)?),
             Description::Product(pattern) => Box::new(matrix::Product::new::<T>(gpu, pattern)?),
             Description::Relaxation(pattern) => Box::new(matrix::Relaxation::new::<T>(gpu, pattern)?),

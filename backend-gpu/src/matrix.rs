@@ -6,7 +6,7 @@ use ceed_core::backend::{Assembly, Mode, Object, Operands};
 use ceed_core::{BlockPattern, Result, Scalar};
 
 use crate::Gpu;
-use crate::jit::{Compiled, Source};
+use crate::jit::{Program, Source};
 use crate::memory::Array;
 
 const THREADS: usize = 256;
@@ -15,7 +15,7 @@ const PRODUCT_THREADS: usize = 128;
 const CHUNK: usize = 8 * PRODUCT_THREADS;
 
 pub struct Summation {
-    kernel: Compiled,
+    kernel: Program,
     offsets: Array<u32>,
     sources: Array<u32>,
     gpu: Arc<Gpu>,
@@ -25,7 +25,7 @@ impl Summation {
     pub fn new<T: Scalar>(gpu: &Arc<Gpu>, assembly: &Assembly) -> Result<Self> {
         let source = Source::new::<T>("assemble", THREADS, &[include_str!("assembly.cu")]);
         Ok(Self {
-            kernel: source.define("WIDTH", assembly.width()).compile(gpu)?,
+            kernel: source.define("WIDTH", assembly.width()).request(gpu),
             offsets: Array::copy_of(gpu, assembly.offsets())?,
             sources: Array::copy_of(gpu, assembly.sources())?,
             gpu: gpu.clone(),
@@ -68,7 +68,7 @@ impl Rows {
 
     /// # Safety
     /// The operands are those that the kernel's `RESULT` needs.
-    unsafe fn run<T: Scalar>(&self, kernel: Compiled, operands: Operands<'_, '_, T>) -> Result<()> {
+    unsafe fn run<T: Scalar>(&self, kernel: Program, operands: Operands<'_, '_, T>) -> Result<()> {
         let count = self.groups.len() - 1;
         let call =
             kernel.call(count).count(count).array(&self.groups).array(&self.row_offsets).array(&self.columns);
@@ -79,9 +79,9 @@ impl Rows {
     }
 }
 
-fn compile<T: Scalar>(gpu: &Gpu, pattern: &BlockPattern, result: &str) -> Result<Compiled> {
+fn request<T: Scalar>(gpu: &Gpu, pattern: &BlockPattern, result: &str) -> Program {
     let source = Source::new::<T>("product", PRODUCT_THREADS, &[include_str!("product.cu")]);
-    source.define("B", pattern.block_size()).define("CHUNK", CHUNK).define("RESULT", result).compile(gpu)
+    source.define("B", pattern.block_size()).define("CHUNK", CHUNK).define("RESULT", result).request(gpu)
 }
 
 /// Cuts the block rows into groups of at most [`CHUNK`] values and rows, or of one block row.
@@ -97,13 +97,13 @@ fn groups(pattern: &BlockPattern) -> Vec<[u32; 2]> {
 }
 
 pub struct Product {
-    kernel: Compiled,
+    kernel: Program,
     rows: Rows,
 }
 
 impl Product {
     pub fn new<T: Scalar>(gpu: &Arc<Gpu>, pattern: &BlockPattern) -> Result<Self> {
-        Ok(Self { kernel: compile::<T>(gpu, pattern, "PRODUCT")?, rows: Rows::new(gpu, pattern)? })
+        Ok(Self { kernel: request::<T>(gpu, pattern, "PRODUCT"), rows: Rows::new(gpu, pattern)? })
     }
 }
 
@@ -115,17 +115,17 @@ impl<T: Scalar> Object<T> for Product {
 }
 
 pub struct Relaxation {
-    sweep: Compiled,
-    residual: Compiled,
-    scales: Compiled,
+    sweep: Program,
+    residual: Program,
+    scales: Program,
     rows: Rows,
 }
 
 impl Relaxation {
     pub fn new<T: Scalar>(gpu: &Arc<Gpu>, pattern: &BlockPattern) -> Result<Self> {
         let [sweep, residual, scales] =
-            ["SWEEP", "RESIDUAL", "SCALES"].map(|result| compile::<T>(gpu, pattern, result));
-        Ok(Self { sweep: sweep?, residual: residual?, scales: scales?, rows: Rows::new(gpu, pattern)? })
+            ["SWEEP", "RESIDUAL", "SCALES"].map(|result| request::<T>(gpu, pattern, result));
+        Ok(Self { sweep, residual, scales, rows: Rows::new(gpu, pattern)? })
     }
 }
 

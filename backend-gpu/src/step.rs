@@ -7,10 +7,9 @@ use ceed_core::backend::{
     Binary, Expr, Mode, Object, Operands, Reduction, Register, Slot, Statement, Step, Unary, Update,
 };
 use ceed_core::{Result, Scalar};
-use once_cell::sync::OnceCell;
 
 use crate::Gpu;
-use crate::jit::{Compiled, Source};
+use crate::jit::{Program, Source};
 use crate::memory::{Allocation, Array};
 
 const THREADS: usize = 256;
@@ -24,8 +23,7 @@ pub struct Scratch {
 }
 
 pub struct Fused {
-    /// Compiled on first use, since GMRES prepares many steps that a short solve never reaches.
-    kernel: OnceCell<Compiled>,
+    kernel: Program,
     text: Text,
     max_blocks: usize,
     partials: Array<f64>,
@@ -34,7 +32,7 @@ pub struct Fused {
 }
 
 impl Fused {
-    pub fn new(gpu: &Arc<Gpu>, step: &Step) -> Result<Self> {
+    pub fn new<T: Scalar>(gpu: &Arc<Gpu>, step: &Step) -> Result<Self> {
         let max_blocks = BLOCKS_PER_MULTIPROCESSOR * gpu.properties().multiprocessors;
         let sums = max_blocks * Step::MAX_REDUCTIONS;
         let scratch = gpu.reductions.get_or_try_init(|| -> Result<_> {
@@ -43,9 +41,10 @@ impl Fused {
                 finished: Allocation::zeros(gpu, size_of::<u32>())?,
             })
         })?;
+        let text = Text::new(step);
         Ok(Self {
-            kernel: OnceCell::new(),
-            text: Text::new(step),
+            kernel: text.source::<T>().request(gpu),
+            text,
             max_blocks,
             partials: Array::over(gpu, Some(scratch.partials.clone()), sums),
             finished: Array::over(gpu, Some(scratch.finished.clone()), 1),
@@ -56,10 +55,10 @@ impl Fused {
 
 impl<T: Scalar> Object<T> for Fused {
     unsafe fn apply(&self, _: Mode, operands: Operands<'_, '_, T>) -> Result<()> {
-        let kernel = self.kernel.get_or_try_init(|| self.text.source::<T>().compile(&self.gpu))?;
         let length = operands.length();
         let blocks = length.div_ceil(THREADS * self.text.unroll()).clamp(1, self.max_blocks);
-        let call = kernel.call(blocks).count(length).real(operands.arguments[0]).real(operands.arguments[1]);
+        let call =
+            self.kernel.call(blocks).count(length).real(operands.arguments[0]).real(operands.arguments[1]);
         let call = call
             .optional(operands.scalars.as_deref().map(Array::of))
             .array(&self.partials)

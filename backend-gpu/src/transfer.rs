@@ -133,11 +133,13 @@ impl Staging {
         }
         // This thread starts at once, while the others wake.
         let (own, others) = self.lanes[..lanes].split_first_mut().expect("there are several lanes");
-        let mut helped = Ok(());
-        let worked = self.threads.pool()?.in_place_scope(|scope| {
-            scope.spawn(|_| helped = others.par_iter_mut().with_max_len(1).try_for_each(work));
-            work(own)
-        });
-        worked.and(helped)
+        self.threads.with_pool(|pool| {
+            let mut helped = Ok(());
+            let worked = pool.in_place_scope(|scope| {
+                scope.spawn(|_| helped = others.par_iter_mut().with_max_len(1).try_for_each(work));
+                work(own)
+            });
+            worked.and(helped)
+        })
     }
 }

@@ -5,6 +5,9 @@ use fearless_simd::prelude::*;
 use super::simd::{Eight, Real, load, prefetch_ahead, splat};
 use crate::dense::size;
 
+/// A processor learns where each of so many rows ends, when it goes through them again and again.
+pub const PREDICTED_ROWS: usize = 16 << 10;
+
 /// The start of a row or column of a block of size `N`, in the first lanes.
 ///
 /// # Safety
@@ -74,6 +77,24 @@ impl<T: Real> BlockRow<'_, T> {
         self.blocks.wrapping_add(k * self.n * self.n)
     }
 
+    /// Σₖ Bₖ x[columnsₖ] for blocks of one entry, where the processor can predict the row's end.
+    ///
+    /// # Safety
+    /// The blocks and the named entries of `x` can be read.
+    #[inline(always)]
+    pub unsafe fn sum_by_twos(self, x: *const T) -> T {
+        // SAFETY: the caller's promise.
+        let term =
+            |k: usize| unsafe { *self.blocks.add(k) * *x.add(*self.columns.get_unchecked(k) as usize) };
+        let mut k = self.columns.len() % 2;
+        let mut sum = if k == 1 { term(0) } else { T::neg_zero() };
+        while k < self.columns.len() {
+            sum += term(k) + term(k + 1);
+            k += 2;
+        }
+        sum
+    }
+
     /// Adds entries `top..top + 8` of Σₖ Bₖ x[columnsₖ] to `sum`, where the blocks are column-major.
     ///
     /// # Safety
@@ -90,7 +111,7 @@ impl<T: Real> BlockRow<'_, T> {
         // SAFETY: the caller's promise.
         unsafe {
             if N == 1 {
-                let mut total = sum[0][0];
+                let total = sum[0][0];
                 if self.by_eights
                     && let Some(last) = self.columns.len().checked_sub(1)
                 {
@@ -99,10 +120,7 @@ impl<T: Real> BlockRow<'_, T> {
                     return [splat(simd, total + sum_by_eights(simd, self.blocks, last + 1, entry)); 2];
                 }
                 prefetch_ahead(self.blocks, 1);
-                for (k, &column) in self.columns.iter().enumerate() {
-                    total += *self.blocks.add(k) * *x.add(column as usize);
-                }
-                return [splat(simd, total); 2];
+                return [splat(simd, total + self.sum_by_twos(x)); 2];
             }
             for (k, &column) in self.columns.iter().enumerate() {
                 let (block, x) = (self.blocks.add(k * n * n), x.add(column as usize * n));

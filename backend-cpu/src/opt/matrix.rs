@@ -7,7 +7,7 @@ use ceed_core::{BlockPattern, Result};
 use fearless_simd::prelude::*;
 
 use super::Cpu;
-use super::block_row::{BlockRow, sum_by_eights};
+use super::block_row::{BlockRow, PREDICTED_ROWS, sum_by_eights};
 use super::simd::{Real, specialise};
 use crate::buffer::{entries, entries_mut};
 use crate::dense::size;
@@ -133,11 +133,15 @@ unsafe fn multiply_scalars<S: Simd, T: Real>(
     x: &[T],
     y: &mut [T],
 ) {
-    let columns = pattern.columns();
+    let (columns, is_small) = (pattern.columns(), pattern.block_rows() <= PREDICTED_ROWS);
     for (y, bounds) in y.iter_mut().zip(pattern.row_offsets()[first..].windows(2)) {
         let (start, end) = (bounds[0] as usize, bounds[1] as usize);
-        if end + 8 > columns.len() {
-            multiply_at_edge(&values[start..], &columns[start..end], x, std::slice::from_mut(y));
+        if is_small || end + 8 > columns.len() {
+            // SAFETY: the caller's promise, and the offsets ascend to the number of entries.
+            *y = unsafe {
+                let (blocks, columns) = (values.as_ptr().add(start), columns.get_unchecked(start..end));
+                BlockRow { n: 1, blocks, columns, by_eights: false }.sum_by_twos(x.as_ptr()) + T::zero()
+            };
             continue;
         }
         // SAFETY: eight entries follow the row, and each names an entry of `x`.

@@ -41,6 +41,27 @@ fn a_kernel_is_compiled_once_for_all_sizes_and_contexts() {
 }
 
 #[test]
+fn spare_threads_compile_the_waiting_kernels_with_the_first_that_is_launched() {
+    for (threads, at_first) in [(1, 1), (4, 2)] {
+        let count = Arc::new(AtomicUsize::new(0));
+        let counter = count.clone();
+        let emulator = Emulator::new(32).unwrap().with_observer(move |_| {
+            counter.fetch_add(1, Ordering::Relaxed);
+            Ok(())
+        });
+        let mut options = ceed_core::backend::Options::default();
+        options.threads = Some(threads.try_into().unwrap());
+        let backend = ceed_backend_gpu::backend_with_cache(emulator, &options, KernelCache::new(None));
+        let ceed = Ceed::from_backend("/emulator", backend.unwrap());
+        let a = ceed.matrix(&BlockPattern::new(1, &[0, 1], &[0]).unwrap(), &[3.0]).unwrap();
+        let (x, mut y) = (ceed.vector_from(&[2.0]).unwrap(), ceed.vector(1).unwrap());
+        assert_eq!((x.dot(&x).unwrap(), count.load(Ordering::Relaxed)), (4.0, at_first));
+        a.apply(&x, &mut y).unwrap();
+        assert_eq!((y.to_vec().unwrap(), count.load(Ordering::Relaxed)), (vec![6.0], 2));
+    }
+}
+
+#[test]
 fn a_damaged_entry_is_compiled_again_and_replaced() {
     let cache = tempfile::tempdir().unwrap();
     compilations(cache.path());

@@ -7,7 +7,7 @@ use ceed_core::{CellPattern, Result, Scalar};
 use once_cell::sync::OnceCell;
 
 use crate::Gpu;
-use crate::jit::{Compiled, Source};
+use crate::jit::{Program, Source};
 use crate::launch::Call;
 use crate::memory::Array;
 
@@ -33,7 +33,7 @@ pub struct Columns<T> {
     besides: Array<[u32; 3]>,
     /// For sums with an entry for each column, and for those with a square.
     plans: [OnceCell<Plan<T>>; 2],
-    kernels: [OnceCell<Compiled>; 5],
+    kernels: [OnceCell<Program>; 5],
     gpu: Arc<Gpu>,
 }
 
@@ -63,7 +63,7 @@ impl Sums {
         })
     }
 
-    fn call(&self, kernel: Compiled) -> Call<'_> {
+    fn call(&self, kernel: Program) -> Call<'_> {
         let call =
             kernel.call(self.length.div_ceil(THREADS)).count(self.segments.len() - 1).count(self.length);
         call.count(self.uniform_length).array(&self.starts).array(&self.segments)
@@ -155,21 +155,21 @@ impl<T: Scalar> Columns<T> {
             let compile = || {
                 Source::new::<T>("cell_columns", THREADS, &[include_str!("columns.cu")])
                     .define("TERM", term)
-                    .compile(&self.gpu)
+                    .request(&self.gpu)
             };
-            self.kernels[term].get_or_try_init(compile).copied()
+            *self.kernels[term].get_or_init(compile)
         };
         let square = matches!(term, Term::NormalBlock | Term::SchurBlock);
         let plan = self.plans[usize::from(square)]
             .get_or_try_init(|| self.gpu.queue.unrecorded(|| self.plan(square)))?;
-        let call = plan.sums.call(kernel(term as usize)?).array(&self.members).array(&self.besides);
+        let call = plan.sums.call(kernel(term as usize)).array(&self.members).array(&self.besides);
         let call = call.buffer(inputs[0]).optional(inputs.get(1).map(|&input| Array::of(input)));
         // SAFETY: these are the fields of `Arguments`, and the caller vouches for the operands.
         unsafe {
             let Some((partials, totals)) = &plan.partials else {
                 return self.gpu.submit([call.count(1).buffer(output)]);
             };
-            let total = totals.call(kernel(4)?).count(0).count(0).array(partials).count(0);
+            let total = totals.call(kernel(4)).count(0).count(0).array(partials).count(0);
             self.gpu.submit([call.count(0).array(partials), total.count(1).buffer(output)])
         }
     }

@@ -6,7 +6,7 @@ use ceed_core::backend::{Buffer, Mode, Object, Operands};
 use ceed_core::{CellPattern, Result, Scalar};
 
 use super::Pattern;
-use crate::jit::{Compiled, Source};
+use crate::jit::{Program, Source};
 use crate::launch::Call;
 use crate::memory::Array;
 use crate::{Address, Gpu};
@@ -15,10 +15,10 @@ const THREADS: usize = 256;
 /// The most spans of a prefix sum.
 const SPANS: usize = 1024;
 
-fn stage<T: Scalar>(gpu: &Gpu, stage: &str) -> Result<Compiled> {
+fn stage<T: Scalar>(gpu: &Gpu, stage: &str) -> Program {
     Source::new::<T>("crs", THREADS, &[include_str!("pattern.cu"), include_str!("crs.cu")])
         .define("STAGE", stage)
-        .compile(gpu)
+        .request(gpu)
 }
 
 /// A pattern on the device, with its prefix sums.
@@ -27,7 +27,7 @@ pub struct Structure {
     entry_count: usize,
     widths: Array<u32>,
     entries: Array<u32>,
-    expand: Compiled,
+    expand: Program,
     gpu: Arc<Gpu>,
 }
 
@@ -36,7 +36,7 @@ impl Structure {
         let (pattern, span_sums) = (Pattern::new(gpu, host)?, Array::<u32>::zeros(gpu, SPANS)?);
         let prefix_sums = |name, count: usize, widths: Option<&Array<u32>>| -> Result<_> {
             let (kernel, sums, span) = (
-                stage::<f32>(gpu, name)?,
+                stage::<f32>(gpu, name),
                 Array::zeros(gpu, count + 1)?,
                 count.div_ceil(SPANS).max(4 * THREADS),
             );
@@ -56,7 +56,7 @@ impl Structure {
             entry_count: host.entry_count(),
             widths,
             entries,
-            expand: stage::<f32>(gpu, "EXPAND")?,
+            expand: stage::<f32>(gpu, "EXPAND"),
             gpu: gpu.clone(),
         })
     }
@@ -83,7 +83,7 @@ impl<T: Scalar> Object<T> for Structure {
 }
 
 pub struct Placement {
-    kernel: Compiled,
+    kernel: Program,
     /// Of each given value, counted through all parts.
     destinations: Array<u32>,
     gpu: Arc<Gpu>,
@@ -98,7 +98,7 @@ impl Placement {
             unsafe { gpu.submit([structure.expand().count(0).count(0).array(&destinations).count(first)])? };
             first += pattern.entry_count();
         }
-        Ok(Self { kernel: stage::<T>(gpu, "PLACE")?, destinations, gpu: gpu.clone() })
+        Ok(Self { kernel: stage::<T>(gpu, "PLACE"), destinations, gpu: gpu.clone() })
     }
 
     /// A call for `count` values from the `first` on. `given` adds where they are.

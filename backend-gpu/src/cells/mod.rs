@@ -14,7 +14,7 @@ use once_cell::sync::OnceCell;
 pub use schur::Schur;
 
 use crate::Gpu;
-use crate::jit::{Compiled, Source};
+use crate::jit::{Program, Source};
 use crate::launch::Call;
 use crate::memory::Array;
 
@@ -58,7 +58,7 @@ pub struct Cells<T> {
     host: CellPattern,
     pattern: Pattern,
     /// To multiply, then to scale.
-    rows: [OnceCell<Compiled>; 2],
+    rows: [OnceCell<Program>; 2],
     columns: OnceCell<Columns<T>>,
     gpu: Arc<Gpu>,
 }
@@ -96,7 +96,7 @@ impl<T: Scalar> Object<T> for Cells<T> {
             Source::new::<T>("cell_rows", THREADS, &[include_str!("pattern.cu"), include_str!("rows.cu")])
                 .define("SCALE", scale)
         };
-        let kernel = self.rows[usize::from(scale)].get_or_try_init(|| source().compile(gpu))?;
+        let kernel = self.rows[usize::from(scale)].get_or_init(|| source().request(gpu));
         let call =
             self.pattern.add_to(kernel.call(self.pattern.rows.div_ceil(THREADS))).real(operands.arguments[0]);
         let call = if scale {

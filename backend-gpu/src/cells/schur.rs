@@ -9,7 +9,7 @@ use once_cell::sync::OnceCell;
 
 use super::columns::{Columns, Term};
 use crate::Gpu;
-use crate::jit::{Compiled, Source};
+use crate::jit::{Program, Source};
 use crate::memory::Array;
 
 const THREADS: usize = 256;
@@ -54,8 +54,8 @@ pub struct Schur<T> {
 }
 
 struct Fused<T> {
-    multiply: Compiled,
-    total: Compiled,
+    multiply: Program,
+    total: Program,
     run_starts: Array<u32>,
     chunks: Array<Chunk>,
     observations: Array<Observation>,
@@ -101,8 +101,8 @@ impl<T: Scalar> Fused<T> {
             .define("E_COLUMNS", e_columns)
             .define("F_COLUMNS", f_columns);
         Ok(Some(Self {
-            multiply: multiply.define("CHUNK", capacity).define("RESIDENT", resident).compile(gpu)?,
-            total: source("schur_total").define("TOTAL", 1).compile(gpu)?,
+            multiply: multiply.define("CHUNK", capacity).define("RESIDENT", resident).request(gpu),
+            total: source("schur_total").define("TOTAL", 1).request(gpu),
             copies: Array::zeros(gpu, (run_starts.len() - 1) * length)?,
             run_starts: Array::copy_of(gpu, &run_starts)?,
             chunks: Array::copy_of(gpu, &chunks)?,

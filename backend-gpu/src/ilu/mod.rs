@@ -12,7 +12,7 @@ use ceed_core::{Result, Scalar};
 
 use crate::Gpu;
 use crate::host::HostThreads;
-use crate::jit::{Compiled, Source};
+use crate::jit::{Program, Source};
 use crate::launch::Call;
 use crate::memory::{Array, Lowest};
 use slices::Side;
@@ -38,7 +38,7 @@ struct Row {
 
 pub struct Ilu<T> {
     elimination: Arc<Elimination>,
-    factor: Compiled,
+    factor: Program,
     sweeps: [Sweep; 2],
     level_order: Array<u32>,
     rows: Array<Row>,
@@ -73,7 +73,7 @@ impl<T: Scalar> Ilu<T> {
         let results = || Array::filled(gpu, pattern.shape().0, PENDING);
         Ok(Self {
             elimination: elimination.clone(),
-            factor: source.define("B", size).define("DEPTH", plan.depth).define("ROOM", room).compile(gpu)?,
+            factor: source.define("B", size).define("DEPTH", plan.depth).define("ROOM", room).request(gpu),
             sweeps: plan.sweeps,
             level_order: Array::copy_of(gpu, elimination.level_order())?,
             rows: Array::copy_of(gpu, &rows)?,

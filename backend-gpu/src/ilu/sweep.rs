@@ -8,7 +8,7 @@ use ceed_core::{Result, Scalar};
 use super::slices::{Shape, Side, Slice, Slices, Tile};
 use super::tiling::Machine;
 use crate::host::HostThreads;
-use crate::jit::{Compiled, Source};
+use crate::jit::{Program, Source};
 use crate::memory::Array;
 use crate::{Gpu, Properties};
 
@@ -17,7 +17,7 @@ const LARGEST_SLICED: usize = 8;
 const WIDE_THREADS: usize = 256;
 
 pub struct Sweep {
-    pub kernel: Compiled,
+    pub kernel: Program,
     pub blocks: usize,
     /// `None` for wide blocks.
     pub sliced: Option<Sliced>,
@@ -64,7 +64,7 @@ impl Plan {
                 .define("B", pattern.block_size())
                 .define("DEPTH", 0)
                 .define("FORWARD", forward)
-                .compile(gpu)?;
+                .request(gpu);
             Ok(Sweep {
                 kernel,
                 blocks: pattern.shape().0.div_ceil(WIDE_THREADS / gpu.properties().warp),
@@ -96,7 +96,7 @@ impl Plan {
                     .define("FORWARD", u8::from(forward))
                     .define("RING", shape.ring())
                     .define("ROUNDS", packed.has_rounds)
-                    .compile(gpu)?;
+                    .request(gpu);
             let sliced = Sliced {
                 tiles: Array::copy_of(gpu, &packed.tiles)?,
                 slices: Array::copy_of(gpu, &packed.slices)?,

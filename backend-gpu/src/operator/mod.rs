@@ -11,10 +11,11 @@ use std::sync::Arc;
 
 use ceed_core::backend::{Buffer, Field, Mode, Object, Operands, Plan, Switches, memory};
 use ceed_core::{ElemMap, Result, Scalar};
+use once_cell::sync::OnceCell;
 use pass::{Pass, Role, Work};
 use shares::{Shares, Writing};
 
-use crate::jit::Compiled;
+use crate::jit::Program;
 use crate::launch::Call;
 use crate::memory::Array;
 use crate::{Gpu, constraint};
@@ -33,14 +34,14 @@ pub struct Operator<T> {
     /// For each output vector.
     writings: Vec<Writing>,
     /// Stands in for an active output that is added to, if pairs need it to start from zero.
-    spare: Array<T>,
+    spare: OnceCell<Array<T>>,
     fixed: Array<u8>,
     stored: Array<T>,
     gpu: Arc<Gpu>,
 }
 
 struct Kernel<T> {
-    compiled: Compiled,
+    program: Program,
     work: Work,
     /// The elements of a block, and the most blocks of a launch.
     elements: usize,
@@ -61,14 +62,14 @@ impl<T: Scalar> Kernel<T> {
         let device = gpu.properties();
         let mut pass = Pass::new(plan, work, by_planes, size_of::<T>(), device);
         memory::bounded("the number of fields of an operator", &[pass.ports.len()], 48)?;
-        let (compiled, tables) = loop {
+        let (program, tables) = loop {
             let (source, tables) = source::write::<T>(&pass);
-            let compiled = source.compile(gpu)?;
+            let program = source.request(gpu);
             // SAFETY: it was just loaded.
-            let spilled = unsafe { gpu.device.spilled(compiled.kernel)? };
+            let spilled = unsafe { gpu.device.spilled(gpu.jit.kernel(program)?)? };
             // Up to a quarter of the registers' four bytes may spill.
             if spilled < pass.registers || !pass.relax() {
-                break (compiled, tables);
+                break (program, tables);
             }
         };
         let is_shared = pass.is_shared();
@@ -87,7 +88,7 @@ impl<T: Scalar> Kernel<T> {
             Ok(maps.len() - 1)
         };
         Ok(Self {
-            compiled,
+            program,
             work,
             elements: pass.elements,
             blocks,
@@ -124,10 +125,7 @@ impl<T: Scalar> Operator<T> {
         Ok(Self {
             store: store.transpose()?,
             apply: apply?,
-            spare: Array::zeros(
-                gpu,
-                usize::from(writings[0] == Writing::AddsPairs) * plan.output_lengths[0],
-            )?,
+            spare: OnceCell::new(),
             stored: Array::zeros(
                 gpu,
                 usize::from(stores)
@@ -154,7 +152,7 @@ impl<T: Scalar> Operator<T> {
     ) -> Call<'a> {
         let (plan, masks) = (&self.plan, Switches::from(operands.arguments).masks);
         let blocks = (plan.elements - first).div_ceil(kernel.elements).min(kernel.blocks);
-        let mut call = kernel.compiled.call(blocks).count(first).count(plan.elements);
+        let mut call = kernel.program.call(blocks).count(first).count(plan.elements);
         call = call.buffer(operands.inputs[0]).array(&kernel.tables);
         call = call.optional(masks.then_some(&self.fixed)).array(&self.stored).array(&kernel.rooms);
         let mut shares = self.shares.iter();
@@ -187,11 +185,15 @@ impl<T: Scalar> Object<T> for Operator<T> {
             return Ok(());
         };
         let detours = switches.adds && self.writings[0] == Writing::AddsPairs;
+        let allocate = || gpu.queue.unrecorded(|| Array::zeros(gpu, plan.output_lengths[0]));
+        let spare = detours.then(|| self.spare.get_or_try_init(allocate)).transpose()?;
         let keeps = |vector: usize| vector == 0 && switches.adds && !detours;
         // Where each output goes, and whether it is added there.
         let target = |vector: usize| {
-            let buffer: &dyn Buffer<T> =
-                if vector == 0 && detours { &self.spare } else { &*operands.outputs[vector] };
+            let buffer: &dyn Buffer<T> = match spare {
+                Some(spare) if vector == 0 => spare,
+                _ => &*operands.outputs[vector],
+            };
             (buffer, keeps(vector) || self.writings[vector] != Writing::Overwrites)
         };
         for vector in (0..operands.outputs.len()).filter(|&vector| target(vector).1 && !keeps(vector)) {
@@ -207,7 +209,7 @@ impl<T: Scalar> Object<T> for Operator<T> {
                 shares.add_up(gpu, buffer, adds)?;
             }
             if detours {
-                constraint::clear_or_add(gpu, Some(&self.spare), &*operands.outputs[0])?;
+                constraint::clear_or_add(gpu, spare, &*operands.outputs[0])?;
             }
         }
         Ok(())

@@ -9,7 +9,7 @@ use ceed_core::{ElemMap, Result, Scalar};
 use once_cell::sync::OnceCell;
 
 use crate::Gpu;
-use crate::jit::{Compiled, Source};
+use crate::jit::{Program, Source};
 use crate::memory::Array;
 pub use transposed::{Transposed, components_overlap};
 
@@ -19,7 +19,7 @@ const UNROLL: usize = 8;
 pub struct Restriction {
     map: ElemMap,
     /// `restrict.cu`: forward, then transposed.
-    kernels: [OnceCell<Compiled>; 2],
+    kernels: [OnceCell<Program>; 2],
     /// Of the whole map, then of its blocks.
     transposed: [OnceCell<Transposed>; 2],
     offsets: Array<u32>,
@@ -65,11 +65,11 @@ impl<T: Scalar> Object<T> for Restriction {
             return unsafe { lists.add(gpu, map, &self.orientation, first_block, true, [e, l]) };
         }
 
-        let kernel = self.kernels[usize::from(transposed)].get_or_try_init(|| {
+        let kernel = self.kernels[usize::from(transposed)].get_or_init(|| {
             let source = source::<T>("restrict_elements", THREADS, include_str!("restrict.cu"), map)
                 .define("UNROLL", UNROLL);
-            source.define("STRIDED", strided).define("TRANSPOSED", transposed).compile(gpu)
-        })?;
+            source.define("STRIDED", strided).define("TRANSPOSED", transposed).request(gpu)
+        });
         let (strides, length) = (map.strides(), e.length());
         let call = kernel
             .call(length.div_ceil(THREADS * UNROLL))

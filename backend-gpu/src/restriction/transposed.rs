@@ -8,14 +8,14 @@ use ceed_core::{ElemMap, Result, Scalar};
 
 use super::source;
 use crate::Gpu;
-use crate::jit::Compiled;
+use crate::jit::Program;
 use crate::memory::Array;
 
 const THREADS: usize = 512;
 
 /// The map of the whole restriction, or those of all its blocks; each is a *part*.
 pub struct Transposed {
-    kernel: Compiled,
+    kernel: Program,
     /// The components that a thread block takes together.
     batch: usize,
     /// Whether components share entries, so that they must take turns.
@@ -120,7 +120,7 @@ impl Transposed {
         let kernel = source::<T>("add_transposed", threads, include_str!("transposed.cu"), map)
             .define("UNROLL", unroll);
         Ok(Self {
-            kernel: kernel.define("BATCH", batch).define("TARGETS", targets).compile(gpu)?,
+            kernel: kernel.define("BATCH", batch).define("TARGETS", targets).request(gpu),
             batch,
             overlapping,
             parts: lists.parts,

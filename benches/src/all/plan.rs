@@ -31,9 +31,13 @@ pub fn cases(size: Size) -> Vec<Case> {
 
     for graph in ["grid", "plane", "shuffled", "unstructured", "long-rows"] {
         for block in [1, 2, 4, 5, 7] {
-            add(format!("solve {graph}:{block}:{values}"), true, block == 1 || block == 5);
+            add(
+                format!("solve {graph}:{block}:{values}"),
+                matches!(graph, "grid" | "unstructured"),
+                block == 1 || block == 5,
+            );
         }
-        add(format!("amg {graph}:1:{values}"), true, true);
+        add(format!("amg {graph}:1:{values}"), graph == "grid", true);
     }
     for method in ["cg", "gmres"] {
         add(format!("solve unstructured:2:{values} --method {method}"), true, true);
@@ -55,7 +59,7 @@ pub fn cases(size: Size) -> Vec<Case> {
             if problem == 3 || mesh != "--own-physics" {
                 let line =
                     format!("operator {mesh} --problems {problem} --degrees {degree} --dofs {}", dofs / 2);
-                add(line, true, (problem, degree) == (3, 2));
+                add(line, degree == 2, (problem, degree) == (3, 2));
             }
         }
     }

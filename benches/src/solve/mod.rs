@@ -41,7 +41,9 @@ pub struct Options {
 pub fn run<T: Scalar>(machine: &Machine, options: &Options) -> Result<()> {
     let (rtol, mut failures) = (options.rtol.unwrap_or(T::DEFAULT_RTOL), 0);
     for source in &options.systems {
-        let print = |system| measure::<T>(machine, &system, (options.method, rtol)).map(|report| print!("\n{report}"));
+        let print = |system| {
+            measure::<T>(machine, &system, (options.method, rtol)).map(|report| print!("\n{report}"))
+        };
         if let Err(error) = System::load(source, options.block_size).and_then(print) {
             eprintln!("\n{source}: {error:#}");
             failures += 1;
@@ -57,7 +59,11 @@ pub fn peer_command(machine: &Machine) -> Result<Command> {
     machine.device.map_or_else(petsc, cusparse::command)
 }
 
-fn measure<'a, T: Scalar>(machine: &'a Machine, system: &'a System, goal: (Method, f64)) -> Result<Report<'a>> {
+fn measure<'a, T: Scalar>(
+    machine: &'a Machine,
+    system: &'a System,
+    goal: (Method, f64),
+) -> Result<Report<'a>> {
     let peak_bytes = Ours::<T>::peak_bytes(&machine.resource, system, goal)?;
     let uploads =
         machine.device.map(|device| Ours::<T>::uploads(&machine.ceed, device, system, machine.rounds()));

@@ -8,7 +8,7 @@ use ceed_core::backend::memory::Meter;
 use ceed_core::backend::schedule::Schedule;
 
 use crate::array::Array;
-use crate::opt::block_row::BlockRow;
+use crate::opt::block_row::{BlockRow, PREDICTED_ROWS};
 use crate::opt::simd::{Real, prefetch};
 
 /// A pivot row with more blocks is searched, not gone through, by each row that it updates.
@@ -17,7 +17,7 @@ pub const LONG_ROW: usize = 256;
 /// The largest blocks that are eliminated in registers where only the diagonal changes.
 pub const LARGEST_PLAIN: usize = 4;
 
-/// Rows with no more scalars, on average, are multiplied one entry at a time.
+/// Rows with no more scalars, on average, gain nothing from being multiplied by eights.
 const SHORT_ROW: usize = 4;
 
 const NONE: u32 = u32::MAX;
@@ -214,7 +214,8 @@ impl<'a, T: Real> View<'a, T> {
                 n,
                 blocks: self.values.add(start * n * n),
                 columns: self.columns.get_unchecked(start..end),
-                by_eights: self.columns.len() > SHORT_ROW * self.offsets.len(),
+                by_eights: self.offsets.len() > PREDICTED_ROWS
+                    && self.columns.len() > SHORT_ROW * self.offsets.len(),
             }
         }
     }

@@ -58,8 +58,10 @@ impl<T: Real> Factors<T> {
         unsafe {
             let w = |column: u32| spread.add(column as usize);
             let (lower, upper) = (self.lower.view().row(1, position), all_upper.row(1, last - position));
-            let mut given = lower.columns.iter().chain([&own]).chain(upper.columns).enumerate();
-            given.clone().for_each(|(place, &j)| *w(j) = *a.add(place));
+            let left = lower.columns.len();
+            for (first, columns) in [(0, lower.columns), (left, &[own]), (left + 1, upper.columns)] {
+                columns.iter().enumerate().for_each(|(k, &j)| *w(j) = *a.add(first + k));
+            }
 
             for (place, &k) in lower.columns.iter().enumerate() {
                 let (multiplier, row_k) =
@@ -82,6 +84,7 @@ impl<T: Real> Factors<T> {
             *self.pivot(1, position) = *w(own);
             upper.columns.iter().enumerate().for_each(|(k, &j)| *upper.block(k).cast_mut() = *w(j));
             if let Some(remainder) = self.remainder.as_ref().map(|rest| rest.view().row(1, position)) {
+                let mut given = lower.columns.iter().chain([&own]).chain(upper.columns).enumerate();
                 for (k, &j) in remainder.columns.iter().enumerate() {
                     let (place, _) =
                         given.find(|&(_, &column)| column == j).expect("R's columns are the row's");
