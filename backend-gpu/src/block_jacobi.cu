@@ -5,7 +5,8 @@
 // global memory. The inverses are row-major and back to back; a product moves them, x and y once.
 //
 // Constants: CHUNK (a multiple of THREADS), ROWS, LARGEST (the largest size that fits a chunk), SIZE
-// (that of all blocks, or 0 where `places` tells), and INVERT or TRANSPOSED.
+// (that of all blocks, or 0 where `places` tells), and TRANSPOSED or INVERT. With the latter,
+// SMALL tells whether any block has up to 4 rows, and LARGE whether any fits no chunk; that saves compiling.
 
 struct Group {
   u64 first_value;
@@ -67,7 +68,7 @@ template <u32 TEAM> DEVICE void extract(const Arguments& args, u32 n, u32 first,
 // A thread inverts each block of up to 4 rows, and a warp each of the others.
 DEVICE void invert_group(const Arguments& args, Shared& shared, const Group& group, const Group& next) {
   const u32 count = next.first_block - group.first_block;
-  for (u32 block = thread_index(); block < count; block += THREADS) {
+  for (u32 block = thread_index(); SMALL && block < count; block += THREADS) {
     const Place place = place_of(args.places, group, block);
     if (place.size > 4) continue;
     T* a = shared.blocks + place.value;
@@ -97,7 +98,7 @@ KERNEL(invert_blocks, 2) {
   for (u64 k = block_index(); k < args.group_count; k += block_count()) {
     const Group group = args.groups[k], next = args.groups[k + 1];
     sync_block();
-    if (SIZE || next.first_value - group.first_value <= CHUNK) {
+    if (!LARGE || next.first_value - group.first_value <= CHUNK) {
       invert_group(args, shared, group, next);
       continue;
     }

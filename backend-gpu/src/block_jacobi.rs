@@ -47,6 +47,8 @@ impl<T: Scalar> BlockJacobi<T> {
         let largest = blocks.largest();
         // The kernels are compiled for the size of every block, or for 0 if they differ.
         let size = if largest <= 16 && largest * blocks.count() == blocks.row_count() { largest } else { 0 };
+        let (small, large) =
+            ((0..blocks.count()).any(|k| blocks.rows(k).len() <= 4), largest * largest > CHUNK);
         let inverses = Array::zeros(gpu, blocks.value_count())?;
         let (groups, places) = groups(blocks);
         let pattern = blocks.pattern().map(|pattern| -> Result<_> {
@@ -54,7 +56,11 @@ impl<T: Scalar> BlockJacobi<T> {
         });
         Ok(Self {
             blocks: blocks.clone(),
-            invert: source::<T>("invert_blocks", size).define("INVERT", 1).request(gpu),
+            invert: source::<T>("invert_blocks", size)
+                .define("INVERT", 1)
+                .define("SMALL", small)
+                .define("LARGE", large)
+                .request(gpu),
             multiply: [false, true].map(|transposed| {
                 source::<T>("multiply_blocks", size).define("TRANSPOSED", transposed).request(gpu)
             }),
@@ -62,10 +68,7 @@ impl<T: Scalar> BlockJacobi<T> {
             places: Array::copy_of(gpu, if size == 0 { &places } else { &[] })?,
             inverses,
             pattern: pattern.transpose()?,
-            scratch: Array::zeros(
-                gpu,
-                if largest * largest > CHUNK { SCRATCH_PER_ROW * blocks.row_count() } else { 0 },
-            )?,
+            scratch: Array::zeros(gpu, if large { SCRATCH_PER_ROW * blocks.row_count() } else { 0 })?,
             singular: Lowest::new(gpu)?,
             gpu: gpu.clone(),
         })

@@ -115,23 +115,14 @@ DEVICE void multiply_group(const Arguments& args, Shared& shared, Group group, G
 
 // Large blocks give each warp rows of its own; with small ones the warps share a row.
 DEVICE void multiply_long_row(const Arguments& args, Shared& shared, Group group, Group next) {
-  constexpr u32 TEAM = B >= WARPS ? WARP : THREADS, BATCH = CHUNK / THREADS;
+  constexpr u32 TEAM = B >= WARPS ? WARP : THREADS;
   const u64 length = u64(next.first_block - group.first_block) * B;
   for (u32 r = thread_index() / TEAM; r < B; r += THREADS / TEAM) {
     T sum = 0;
-    for (u64 first = thread_index() % TEAM; first < length; first += BATCH * TEAM) {
-      // All loads of a batch are on their way before the first is needed.
-      T a[BATCH];
-      u32 column[BATCH];
-#pragma unroll
-      for (u32 u = 0; u < BATCH; u++) {
-        const u64 k = smaller(first + u * TEAM, length - 1), block = group.first_block + k / B;
-        a[u] = args.values[block * AREA + r * B + k % B], column[u] = args.columns[block] * B + k % B;
-      }
-#pragma unroll
-      for (u32 u = 0; u < BATCH; u++) a[u] = term(args, a[u], column[u]);
-#pragma unroll
-      for (u32 u = 0; u < BATCH; u++) sum += first + u * TEAM < length ? a[u] : 0;
+#pragma unroll 4
+    for (u64 k = thread_index() % TEAM; k < length; k += TEAM) {
+      const u64 block = group.first_block + k / B;
+      sum += term(args, args.values[block * AREA + r * B + k % B], args.columns[block] * B + k % B);
     }
     sum = warp_sum(sum);
     if (TEAM == THREADS) {

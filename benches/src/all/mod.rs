@@ -26,7 +26,7 @@ pub struct Options {
     #[arg(long, default_value = "small,large,tenfold", value_delimiter = ',', value_name = "SIZE,..")]
     sizes: Vec<Size>,
     /// Only the cases whose command line contains one of these texts
-    #[arg(long, value_delimiter = ',', value_name = "TEXT,..")]
+    #[arg(long, value_delimiter = ',', allow_hyphen_values = true, value_name = "TEXT,..")]
     only: Vec<String>,
 }
 

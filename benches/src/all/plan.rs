@@ -32,7 +32,7 @@ pub fn cases(size: Size) -> Vec<Case> {
     for graph in ["grid", "plane", "shuffled", "unstructured", "long-rows"] {
         for block in [1, 2, 4, 5, 7] {
             add(
-                format!("solve {graph}:{block}:{values}"),
+                format!("solve {graph}:{block}:{values} --rtol 1e-3"),
                 matches!(graph, "grid" | "unstructured"),
                 block == 1 || block == 5,
             );
@@ -40,7 +40,7 @@ pub fn cases(size: Size) -> Vec<Case> {
         add(format!("amg {graph}:1:{values}"), graph == "grid", true);
     }
     for method in ["cg", "gmres"] {
-        add(format!("solve unstructured:2:{values} --method {method}"), true, true);
+        add(format!("solve unstructured:2:{values} --method {method} --rtol 1e-3"), true, true);
     }
     add(format!("amg unstructured:4:{values}"), true, true);
     add(format!("cpr reservoir:{grid}"), true, true);
