@@ -1,7 +1,7 @@
 //! Systems that are spread over MPI ranks, against the same systems whole. Each test starts itself under
 //! `mpirun`, on the resource `auto`.
 
-#[path = "../suite/data.rs"]
+#[path = "../support/data.rs"]
 mod data;
 mod failures;
 mod launch;

@@ -7,6 +7,7 @@
 mod amd;
 mod bundle_adjustment;
 mod cpr_wells;
+#[path = "../support/data.rs"]
 mod data;
 mod finite_elements;
 #[cfg(any(feature = "cuda", feature = "hip"))]

@@ -2,6 +2,8 @@
 
 mod backends;
 mod conformance;
+#[path = "../../../tests/support/data.rs"]
+mod data;
 mod failures;
 mod info;
 // MPI itself needs more than these limits allow.

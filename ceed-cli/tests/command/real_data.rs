@@ -1,16 +1,13 @@
 //! Real systems, against what SciPy and OPM Flow found.
 
-use std::path::{Path, PathBuf};
-
 use serde_json::{Value, json};
 
+use crate::data::data;
 use crate::support::{self, Folder, assert_close, assert_has, assert_mentions};
 
 /// Runs the command inside one folder of the test data.
 fn run(folder: &str, arguments: &str, status: i32) -> Value {
-    let beside_workspace = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data");
-    let data = std::env::var_os("CEED_TEST_DATA").map_or_else(beside_workspace, PathBuf::from);
-    support::json(Folder::new().command(arguments).current_dir(data.join(folder)), status)
+    support::json(Folder::new().command(arguments).current_dir(data(folder)), status)
 }
 
 #[test]

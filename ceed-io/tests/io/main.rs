@@ -3,6 +3,8 @@
 mod bal;
 mod broken_gmsh;
 mod broken_market;
+#[path = "../../../tests/support/data.rs"]
+mod data;
 mod gmsh;
 mod gmsh_writer;
 mod listed;

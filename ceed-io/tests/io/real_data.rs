@@ -1,7 +1,7 @@
 //! Files that other programs wrote, against their listed sizes and what SciPy reads from them.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use ceed_io::mesh::{self, Shape};
 use ceed_io::{read_matrix, read_vector};
@@ -10,8 +10,7 @@ use crate::mesh_support::{enclosed, points, positions};
 use crate::support::{assert_refused, triplets};
 
 fn data(folder: &str, name: &str) -> PathBuf {
-    let beside_workspace = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data");
-    std::env::var_os("CEED_TEST_DATA").map_or_else(beside_workspace, PathBuf::from).join(folder).join(name)
+    crate::data::data(folder).join(name)
 }
 
 #[test]
