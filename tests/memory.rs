@@ -1,37 +1,27 @@
-//! A long simulation holds no more memory at its end than near its start.
-//!
-//! The count of the host's memory covers the whole process, so run only one of these tests at a time.
+//! A long simulation holds no more memory at its end than near its start, and running out of it is an error.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::atomic::{AtomicUsize, Ordering};
+#[path = "support/allocator.rs"]
+mod allocator;
 
+use std::sync::atomic::Ordering;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use allocator::{LIVE_BYTES, refusals};
+use ceed::gallery::Mass;
+use ceed::io::mesh::Mesh;
 use ceed::io::reservoir::Reservoir;
 use ceed::{
-    Amg, BlockPattern, Ceed, Cpr, Error, Ilu0, LinearOperator, Preconditioner, Result, Solver, WellPressure,
-    WellSet,
+    Amg, BlockPattern, Ceed, Cpr, Error, Form, Ilu0, LinearOperator, PMultigrid, Perforations,
+    Preconditioner, PreconditionerKind, Quadrature, Recipe, Result, RowOrder, Shape, Solver, WellMatrix,
+    WellPressure, WellSet,
 };
 use ceed_backend_emulator as _;
 use ceed_conformance::model::{Graph, Sparse};
 
-static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
-
-struct Counting;
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-// SAFETY: the system's allocator does all the work, on the callers' promises.
-#[allow(clippy::undocumented_unsafe_blocks, reason = "stated once, above")]
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        LIVE_BYTES.fetch_add(layout.size(), Ordering::Relaxed);
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
-        LIVE_BYTES.fetch_sub(layout.size(), Ordering::Relaxed);
-        unsafe { System.dealloc(start, layout) }
-    }
+/// The count of the host's memory covers the whole process, so the tests take turns.
+fn take_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The rounds after which the values, the wells and the methods repeat.
@@ -92,6 +82,7 @@ fn simulate<M>(resource: &str, warm_up: usize, rounds: usize, measure: impl Fn()
 
 #[test]
 fn refreshing_and_solving_leaves_memory_flat() -> Result<()> {
+    let _turn = take_turn();
     simulate("/emulator/32", 2 * PERIOD, 2 * PERIOD, || ())?;
     simulate("/cpu/self", 100, 10_000, || ()).map(drop)
 }
@@ -102,6 +93,7 @@ fn refreshing_and_solving_leaves_memory_flat() -> Result<()> {
 #[cfg(target_os = "linux")]
 fn refreshing_and_solving_leaves_memory_flat_on_cuda() -> Result<()> {
     const SLACK: usize = 4 << 20;
+    let _turn = take_turn();
     let driver = cudarc::driver::CudaContext::new(0).unwrap();
     let [[device, resident], [device_after, resident_after]] = simulate("/gpu/cuda", 1000, 10_000, || {
         driver.bind_to_thread().unwrap();
@@ -112,5 +104,50 @@ fn refreshing_and_solving_leaves_memory_flat_on_cuda() -> Result<()> {
     })?;
     println!("device {device} to {device_after} bytes; resident {resident} to {resident_after}");
     assert!(device_after <= device + SLACK && resident_after <= resident + SLACK);
+    Ok(())
+}
+
+/// Refuses each large allocation of `work` in turn.
+#[track_caller]
+fn survives<T>(work: impl FnMut() -> Result<T>) {
+    for error in refusals(0, work) {
+        assert!(matches!(error, Error::OutOfMemory { .. }), "{error}");
+    }
+}
+
+#[test]
+fn running_out_of_host_memory_is_an_error() -> Result<(), Box<dyn std::error::Error>> {
+    let (_turn, ceed) = (take_turn(), Ceed::new("/cpu/self/ref")?);
+    let rows: Vec<_> = (0..5000).map(|k| k / 2 * (k % 2)).collect();
+    let columns: Vec<_> = (0..5000).rev().collect();
+    survives(|| BlockPattern::from_triplets((5000, 5000), 1, &rows, &columns));
+
+    // Its diagonal is negative, which AMG copies the values for.
+    let mut chain = Sparse::<f64>::diffusion(1, &Graph::chain(2400), 0.0);
+    chain.update(|_, _, value| -value);
+    let a = chain.upload(&ceed)?;
+    let modes = [ceed.vector_from(&[1.0; 2400])?];
+    for kind in [PreconditionerKind::Jacobi, PreconditionerKind::Amg] {
+        survives(|| Recipe { kind, ..Recipe::default() }.build(&a));
+    }
+    survives(|| Amg::with_near_null_space(&a, &modes));
+    survives(|| Ilu0::<f64>::analyse_in_order(&ceed, a.pattern(), RowOrder::Multicolour));
+
+    // Its rows are scaled unevenly, which CPR balances.
+    chain.update(|row, _, value| value * (1 + row % 3) as f64);
+    let a = chain.upload(&ceed)?;
+    let (cells, ones) = (Vec::from_iter(0..1200), [1.0; 1200]);
+    let (perforations, mut set) = (Perforations::new(&cells, &ones), WellSet::new(2400, 1)?);
+    set.add(1, perforations, perforations, WellMatrix::Dense(&[1e4]))?;
+    survives(|| {
+        let mut cpr = Cpr::analyse(&ceed, a.pattern(), 0)?;
+        cpr.set_wells(&set, &[WellPressure { unknown: 0, controlled: true }])?;
+        cpr.refresh(&a)
+    });
+
+    let (mesh, rule) = (Mesh::unit_box(Shape::Line, &[1200])?, Quadrature::gauss(Shape::Line, 3)?);
+    let (u, x) = (mesh.number(2)?.space(1, &rule)?, mesh.space(&rule)?);
+    let form = || Form::new(Mass::<1>).active("u", &u).passive("x", &x, mesh.coordinates()).fix(&[0]);
+    survives(|| PMultigrid::new(&ceed.operator(&form())?));
     Ok(())
 }

@@ -3,6 +3,7 @@
 use std::ffi::c_char;
 
 use ceed::Result;
+use ceed::backend::memory;
 use ceed::gallery::Name;
 use ceed_handles::{Operator, Vector};
 
@@ -48,7 +49,7 @@ impl Gallery {
                 coordinate_degree: self.coordinate_degree,
                 coordinate_restriction: given!(coordinate_restriction),
                 coordinates: &given!(coordinates).read(ceed::Vector::to_vec)?,
-                fixed: &Vec::from_iter(array!(fixed, self.fixed_count).iter().map(|&entry| entry.into())),
+                fixed: &memory::collect(array!(fixed, self.fixed_count).iter().map(|&entry| entry.into()))?,
                 parameters: if name == Name::Elasticity { &lame } else { &[] },
             })
         }

@@ -2,6 +2,7 @@
 
 use std::ffi::c_char;
 
+use ceed::backend::memory;
 use ceed::{Recipe as Parsed, Result};
 use ceed_handles::{Levels, Operator, Preconditioner, Vector};
 
@@ -32,9 +33,10 @@ impl Recipe {
     pub(crate) unsafe fn parse<R>(&self, user: impl FnOnce(&Parsed<'_>) -> Result<R>) -> Result<R> {
         let &Self { kind, ordering, pressure_index, block_sizes, near_null_space, .. } = self;
         unsafe {
-            let sizes =
-                array!(block_sizes, self.block_count).iter().map(|&size| unsigned("block size", size));
-            let sizes = sizes.collect::<Result<Vec<_>>>()?;
+            let mut sizes = Vec::new();
+            for &size in array!(block_sizes, self.block_count) {
+                memory::push(&mut sizes, unsigned("block size", size)?)?;
+            }
             user(&Parsed {
                 kind: choice!(kind),
                 block_sizes: (!sizes.is_empty()).then_some(&sizes),

@@ -46,7 +46,7 @@ impl<T: Scalar> BlockJacobi<T> {
         if size == 0 || !rows.is_multiple_of(size) {
             return Err(Error::invalid("block size", format!("{size} does not divide the {rows} rows")));
         }
-        Self::with_block_sizes(matrix, &vec![size; rows / size])
+        Self::with_block_sizes(matrix, &memory::filled(size, rows / size)?)
     }
 
     /// Inverts consecutive diagonal blocks of the given sizes, which add up to the matrix's rows.
@@ -60,6 +60,11 @@ impl<T: Scalar> BlockJacobi<T> {
     /// [`refresh`](Preconditioner::refresh) it before use.
     pub fn analyse(ceed: &Ceed, pattern: &BlockPattern, sizes: &[usize]) -> Result<Self> {
         Self::describe(ceed, DiagonalBlocks::new(sizes, Some(pattern))?)
+    }
+
+    /// Like [`analyse`](Self::analyse), for blocks of one `size`, which divides the rows.
+    pub(crate) fn analyse_uniform(ceed: &Ceed, pattern: &BlockPattern, size: usize) -> Result<Self> {
+        Self::analyse(ceed, pattern, &memory::filled(size, pattern.shape().0 / size)?)
     }
 
     /// Inverts blocks that are given directly: row-major, back to back.

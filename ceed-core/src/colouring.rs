@@ -34,7 +34,7 @@ fn colours(pattern: &BlockPattern) -> Result<Vec<u32>> {
     let (rows, columns) = (pattern.block_rows(), pattern.columns());
     let (starts, blocks) = group(columns.iter().copied(), rows)?;
     let owners = pattern.block_rows_of_blocks()?;
-    let (mut colours, mut taken_by) = (memory::zeros::<u32>(rows)?, vec![usize::MAX; rows + 1]);
+    let (mut colours, mut taken_by) = (memory::zeros::<u32>(rows)?, memory::filled(usize::MAX, rows + 1)?);
     for row in 0..rows {
         let readers =
             blocks[starts[row] as usize..starts[row + 1] as usize].iter().map(|&k| &owners[k as usize]);
@@ -51,18 +51,20 @@ impl<T: Scalar> Reordering<T> {
     /// Also returns the reordered pattern. `pattern` is square.
     pub fn new(ceed: &Ceed, pattern: &BlockPattern) -> Result<(Self, BlockPattern)> {
         let (rows, size) = (pattern.block_rows(), pattern.block_size());
-        let (_, order) = group(colours(pattern)?.into_iter(), rows)?;
+        let (_, order) = group(colours(pattern)?.iter().copied(), rows)?;
         let (_, places) = group(order.iter().copied(), rows)?;
-        let (mut offsets, mut columns, mut row) = (vec![0], Vec::new(), Vec::new());
-        let mut targets = memory::zeros(pattern.block_count())?;
-        for &own in &order {
-            row.extend(pattern.row(own as usize).map(|k| (places[pattern.columns()[k] as usize], k)));
+        let (mut offsets, mut columns) =
+            (memory::zeros(rows + 1)?, memory::with_capacity(pattern.block_count())?);
+        let (mut targets, mut row) = (memory::zeros(pattern.block_count())?, Vec::new());
+        for (&own, end) in order.iter().zip(&mut offsets[1..]) {
+            let blocks = pattern.row(own as usize);
+            memory::extend(&mut row, blocks.map(|k| (places[pattern.columns()[k] as usize], k)))?;
             row.sort_unstable();
             for (column, k) in row.drain(..) {
                 targets[k] = columns.len() as u32;
                 columns.push(column);
             }
-            offsets.push(columns.len());
+            *end = columns.len();
         }
         let permutation = |width, targets: &[u32]| {
             Routine::new(

@@ -104,7 +104,7 @@ impl BlockPattern {
 
         let size = block_size as u32;
         let (row_offsets, by_row) = group(rows.iter().map(|row| row / size), height / block_size)?;
-        let block_columns = by_row.iter().map(|&k| columns[k as usize] / size).collect();
+        let block_columns = memory::collect(by_row.iter().map(|&k| columns[k as usize] / size))?;
         let given =
             Sorted { block_size, block_columns: width / block_size, row_offsets, columns: block_columns };
         let (sorted, blocks) = given.merged()?;
@@ -217,13 +217,13 @@ impl BlockPattern {
     }
 
     /// The same blocks, with one entry each.
-    pub(crate) fn scalar(&self) -> Self {
+    pub(crate) fn scalar(&self) -> Result<Self> {
         let (block_columns, row_offsets, columns) =
-            (self.block_columns(), self.row_offsets().into(), self.columns().into());
-        Self {
+            (self.block_columns(), memory::copy(self.row_offsets())?, memory::copy(self.columns())?);
+        Ok(Self {
             sorted: Arc::new(Sorted { block_size: 1, block_columns, row_offsets, columns }),
             assembly: None,
-        }
+        })
     }
 
     pub(crate) fn assembly(&self) -> Option<&Arc<Assembly>> {
@@ -253,18 +253,20 @@ impl Sorted {
                 let first = columns.len();
                 for (&column, target) in given.iter().zip(targets) {
                     if columns[first..].last() != Some(&column) {
-                        columns.push(column);
+                        memory::push(&mut columns, column)?;
                     }
                     *target = columns.len() as u32 - 1;
                 }
             } else {
                 distinct.clear();
+                memory::reserve(&mut distinct, given.len())?;
                 distinct.extend(given.chunk_by(|a, b| a == b).map(|run| run[0]));
                 distinct.sort_unstable();
                 distinct.dedup();
                 for (&column, target) in given.iter().zip(targets) {
                     *target = (columns.len() + count_below(&distinct, column as usize)) as u32;
                 }
+                memory::reserve(&mut columns, distinct.len())?;
                 columns.extend_from_slice(&distinct);
             }
             (start, *end) = (row.end, columns.len() as u32);

@@ -113,7 +113,7 @@ impl<T: Scalar> Recipe<'_, T> {
     pub fn analyse(&self, ceed: &Ceed, pattern: &BlockPattern) -> Result<AnyPreconditioner<T>> {
         self.check()?;
         let (rows, order) = (pattern.shape().0, self.ordering.unwrap_or_default());
-        let jacobi = |size| BlockJacobi::analyse(ceed, pattern, &vec![size; rows / size]);
+        let jacobi = |size| BlockJacobi::analyse_uniform(ceed, pattern, size);
         let made = match self.kind {
             PreconditionerKind::None => Made::Plain(Box::new(Identity)),
             PreconditionerKind::Jacobi => Made::Plain(Box::new(jacobi(1)?)),

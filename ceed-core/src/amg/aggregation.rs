@@ -95,7 +95,8 @@ fn block_sources(
         for &node in members.sources_of(aggregate) {
             let row = fine.row(node as usize);
             let place = |&j: &u32| places.get(aggregates[j as usize] as usize).copied().unwrap_or(u32::MAX);
-            pairs.extend(fine.columns()[row.clone()].iter().map(place).zip(row.start as u32..row.end as u32));
+            let found = fine.columns()[row.clone()].iter().map(place);
+            memory::extend(&mut pairs, found.zip(row.start as u32..row.end as u32))?;
         }
         if let Some((_, block)) = pairs.iter().find(|&&(place, _)| place as usize <= own.start) {
             return Err(Error::invalid(

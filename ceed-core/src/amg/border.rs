@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use super::cycle::{Multigrid, Tuning};
+use crate::backend::memory;
 use crate::ranks::Ranks;
 use crate::{BlockPattern, Ceed, Matrix, Result, Scalar, Vector};
 
@@ -55,12 +56,12 @@ impl<T: Scalar> Bordered<T> {
         self.border.subtract(&self.work, sums)
     }
 
-    /// Adds C's row sums to the diagonal of `values`, as if the other ranks' unknowns moved with this one's.
-    pub fn lump(&mut self, pattern: &BlockPattern, values: &mut [T]) -> Result<()> {
-        let mut sums = self.work.zeros_like()?;
+    /// `values` with C's row sums added to the diagonal, as if the other ranks' unknowns moved with this one's.
+    pub fn lumped(&mut self, pattern: &BlockPattern, values: &[T]) -> Result<Vec<T>> {
+        let (mut values, mut sums) = (memory::copy(values)?, self.work.zeros_like()?);
         self.row_sums(&mut sums)?;
         pattern.diagonal()?.iter().zip(sums.read()?.iter()).for_each(|(&k, &sum)| values[k as usize] -= sum);
-        Ok(())
+        Ok(values)
     }
 
     /// Takes C into a smoother's `scales`: s becomes s / (1 + |s C·1|).
@@ -92,7 +93,7 @@ pub struct Gathered<T: Scalar> {
 
 fn gather<P: bytemuck::Pod>(ranks: &dyn Ranks, own: &[P], counts: &[usize]) -> Result<Vec<P>> {
     let bytes: Vec<_> = counts.iter().map(|count| count * size_of::<P>()).collect();
-    let mut all = crate::backend::memory::zeros(counts.iter().sum())?;
+    let mut all = memory::zeros(counts.iter().sum())?;
     ranks.all_gather(bytemuck::cast_slice(own), &bytes, bytemuck::cast_slice_mut(&mut all)).map(|()| all)
 }
 
@@ -104,13 +105,12 @@ impl<T: Scalar> Gathered<T> {
         let counts = gather(&*ranks, &[own], &vec![1; size])?;
         let counts = [0, 1].map(|k| Vec::from_iter(counts.iter().map(|own| own[k])));
         let (first, rows) = (counts[0][..rank].iter().sum::<usize>(), counts[0].iter().sum());
-        crate::backend::memory::stored_index("the rows of a gathered multigrid level", rows)?;
+        memory::stored_index("the rows of a gathered multigrid level", rows)?;
 
         let inside = pattern.block_rows_of_blocks()?.into_iter().zip(pattern.columns());
-        let mut entries = Vec::from_iter(inside.map(|(i, &j)| [i, j].map(|k| k + first as u32)));
-        entries.extend(border.entries(first as u32)?);
-        let (i, j): (Vec<u32>, Vec<u32>) =
-            gather(&*ranks, &entries, &counts[1])?.into_iter().map(|[i, j]| (i, j)).unzip();
+        let mut entries = memory::collect(inside.map(|(i, &j)| [i, j].map(|k| k + first as u32)))?;
+        memory::extend(&mut entries, border.entries(first as u32)?)?;
+        let [i, j] = memory::unzip(gather(&*ranks, &entries, &counts[1])?)?;
         let host = Ceed::new("/cpu/self:threads=1")?;
         let matrix = host.zero_matrix(&BlockPattern::from_triplets((rows, rows), 1, &i, &j)?)?;
         Ok(Self {
@@ -126,7 +126,7 @@ impl<T: Scalar> Gathered<T> {
     }
 
     pub fn refresh(&mut self, values: &Vector<T>, border: &dyn Border<T>) -> Result<()> {
-        let own = [&values.read()?[..], &border.values().read()?].concat();
+        let own = memory::concat(&[&values.read()?, &border.values().read()?])?;
         self.matrix.set_values(&gather(&*self.ranks, &own, &self.counts[1])?)?;
         let (pattern, values) = (self.matrix.pattern(), self.matrix.values());
         let multigrid = match &mut self.multigrid {

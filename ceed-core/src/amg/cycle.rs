@@ -1,6 +1,5 @@
 //! A hierarchy on a backend: its refresh and its cycle.
 
-use std::borrow::Cow;
 use std::mem::swap;
 
 use super::border::{Border, Bordered, Gathered};
@@ -101,11 +100,11 @@ impl<T: Scalar> Multigrid<T> {
         let symmetric = !anywhere(survey::asymmetry(pattern, &host) >= UNSYMMETRIC)?;
         let mut bordered =
             border.map(|border| Bordered::new(values.ceed(), pattern.shape().0, border)).transpose()?;
-        let mut guide = Cow::Borrowed(&host[..]);
-        bordered.as_mut().map_or(Ok(()), |bordered| bordered.lump(pattern, guide.to_mut()))?;
+        let lumped = bordered.as_mut().map(|bordered| bordered.lumped(pattern, &host)).transpose()?;
+        let guide = lumped.as_deref().unwrap_or(&host);
         let boost = if symmetric { tuning.boost } else { 1.0 };
         let Plan { descents, shifts } =
-            hierarchy::plan(pattern, &guide, modes, boost, launched, ranks.as_deref())?;
+            hierarchy::plan(pattern, guide, modes, boost, launched, ranks.as_deref())?;
         let coarse = descents.iter().map(|descent| descent.aggregation.coarse());
         let sizes: Vec<_> = [pattern].into_iter().chain(coarse).map(|pattern| pattern.shape().0).collect();
         tracing::debug!(?sizes, symmetric, "built a multigrid");

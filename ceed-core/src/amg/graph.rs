@@ -1,6 +1,7 @@
 //! The scalar stand-in for a matrix that aggregation works on, and its contraction.
 
 use std::borrow::Cow;
+use std::iter::repeat_n;
 use std::ops::Range;
 
 use crate::assembly::group;
@@ -51,8 +52,11 @@ impl<'a> Graph<'a> {
             true => bytemuck::cast_slice(values).into(),
             false => energies(pattern, values, modes)?.into(),
         };
-        let mut diagonal: Vec<f64> = pattern.diagonal()?.into_iter().map(|k| entries[k as usize]).collect();
+        let mut diagonal = memory::collect(pattern.diagonal()?.into_iter().map(|k| entries[k as usize]))?;
         if 2 * diagonal.iter().filter(|&&d| d < 0.0).count() > diagonal.len() {
+            if let Cow::Borrowed(given) = entries {
+                entries = memory::copy(given)?.into();
+            }
             entries.to_mut().iter_mut().chain(&mut diagonal).for_each(|entry| *entry = -*entry);
         }
         Ok(Self {
@@ -95,12 +99,16 @@ impl<'a> Graph<'a> {
             // Gathering first lets the loads overlap, which the stores below would hold up.
             gathered.clear();
             for &node in &members[own[0] as usize..own[1] as usize] {
-                gathered.extend(self.row(node as usize).map(|(j, entry)| (aggregates[j], entry)));
+                memory::extend(
+                    &mut gathered,
+                    self.row(node as usize).map(|(j, entry)| (aggregates[j], entry)),
+                )?;
             }
             let (start, needed) = (end, end as usize + gathered.len());
             if needed > columns.len() {
-                columns.resize(needed + needed / 4, 0);
-                entries.resize(columns.len(), 0.0);
+                let more = needed + needed / 4 - columns.len();
+                memory::extend(&mut columns, repeat_n(0, more))?;
+                memory::extend(&mut entries, repeat_n(0.0, more))?;
             }
             let mut inside = 0.0;
             for &(column, entry) in &gathered {
@@ -128,14 +136,14 @@ impl<'a> Graph<'a> {
         let mut row = Vec::new();
         for node in 0..self.nodes() {
             row.clear();
-            row.extend(self.row(node));
+            memory::extend(&mut row, self.row(node))?;
             row.sort_unstable_by_key(|&(column, _)| column);
             for (k, &(column, entry)) in self.range(node).zip(&row) {
                 (self.columns.to_mut()[k], self.entries.to_mut()[k]) = (column as u32, entry);
             }
         }
         let (first, end) = (self.offsets[0], self.offsets[self.nodes()]);
-        let offsets: Vec<u32> = self.offsets.iter().map(|offset| offset - first).collect();
+        let offsets = memory::collect(self.offsets.iter().map(|offset| offset - first))?;
         BlockPattern::new(block_size, &offsets, &self.columns[first as usize..end as usize])
     }
 }

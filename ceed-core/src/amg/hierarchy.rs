@@ -6,6 +6,7 @@ use super::Aggregation;
 use super::graph::Graph;
 use super::modes::Modes;
 use super::pairing;
+use crate::backend::memory;
 use crate::ranks::Ranks;
 use crate::{BlockPattern, Result, Scalar};
 
@@ -66,8 +67,8 @@ pub fn plan<T: Scalar>(
     let (blocks, launched) = (total(pattern.block_count())?, total(launched.into())? > 0);
     let (mut descents, mut fine, mut visits) = (Vec::<Descent>::new(), pattern.clone(), 1);
     let mut graph = Graph::new(pattern, values, modes.as_ref().map(|modes| &modes.values[..]))?;
-    let mut noise: Vec<f64> =
-        graph.diagonal.iter().map(|d| ROUNDINGS * T::epsilon().widen() * d.abs()).collect();
+    let mut noise =
+        memory::collect(graph.diagonal.iter().map(|d| ROUNDINGS * T::epsilon().widen() * d.abs()))?;
     while total(fine.shape().0)? > last_rows {
         let (partition, mut contracted) = pairing::aggregate(&graph, &mut noise)?;
         let aggregates = total(partition.count)?;

@@ -118,7 +118,8 @@ impl<T: Scalar> Preconditioner<T> for Amg<T> {
         let multigrid = match &mut self.multigrid {
             Some(multigrid) => multigrid,
             none => {
-                none.insert(Multigrid::new(&self.pattern, &self.values, self.modes.clone(), TUNING)?.into())
+                let modes = self.modes.as_ref().map(Modes::try_clone).transpose()?;
+                none.insert(Multigrid::new(&self.pattern, &self.values, modes, TUNING)?.into())
             }
         };
         // SAFETY: it was made for these values.

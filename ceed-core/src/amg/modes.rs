@@ -31,7 +31,7 @@ pub fn rigid_body_modes<T: Scalar>(
     let mode = |motion: &dyn Fn(&[T], usize) -> f64| {
         let points = coordinates.chunks(dimension);
         let values = points.flat_map(|point| (0..dimension).map(move |c| T::narrow(motion(point, c))));
-        ceed.vector_from(&values.collect::<Vec<_>>())
+        ceed.vector_from(&memory::collect(values)?)
     };
     let translations = (0..dimension).map(|axis| mode(&|_, c| f64::from(c == axis)));
     let planes = (0..dimension).flat_map(|a| (0..a).map(move |b| (a, b)));
@@ -43,7 +43,6 @@ pub fn rigid_body_modes<T: Scalar>(
 }
 
 /// Vectors that a matrix nearly maps to zero.
-#[derive(Clone)]
 pub struct Modes {
     pub count: usize,
     /// Shape `[rows][count]`.
@@ -71,6 +70,10 @@ impl Modes {
         Ok((count > 0).then_some(Self { count, values }))
     }
 
+    pub fn try_clone(&self) -> Result<Self> {
+        Ok(Self { count: self.count, values: memory::copy(&self.values)? })
+    }
+
     /// Factors the modes of each aggregate as Q R, by Gram–Schmidt. Returns the rows of each Q in the
     /// places of the modes, and the R's, which are the coarse level's modes. A column of Q that would
     /// depend on those before it is zero. A single mode is its own Q.
@@ -78,7 +81,7 @@ impl Modes {
         let Self { count, values: mut q } = self;
         if count == 1 {
             // Coarse levels then have constants as their mode, which a smoother's rounding keeps.
-            return Ok((q, Self { count, values: vec![1.0; partition.count] }));
+            return Ok((q, Self { count, values: memory::filled(1.0, partition.count)? }));
         }
         let members = Assembly::new(1, &partition.aggregates, partition.count)?;
         let mut coarse = memory::zeros(partition.count * count * count)?;
@@ -86,7 +89,10 @@ impl Modes {
         for (aggregate, r) in coarse.chunks_mut(count * count).enumerate() {
             let nodes = members.sources_of(aggregate).iter().map(|&node| node as usize * block_size);
             rows.clear();
-            rows.extend(nodes.flat_map(|first| first..first + block_size).map(|row| row * count));
+            memory::extend(
+                &mut rows,
+                nodes.flat_map(|first| first..first + block_size).map(|row| row * count),
+            )?;
             let dot = |q: &[f64], a, b| rows.iter().map(|row| q[row + a] * q[row + b]).sum::<f64>();
             for k in 0..count {
                 let before = dot(&q, k, k).sqrt();

@@ -22,7 +22,7 @@ const DOMINANT: f64 = 0.2;
 /// Aggregates of about eight nodes, and the graph between them. `noise` is the rounding error in the diagonal
 /// of each node, and becomes that of each aggregate.
 pub fn aggregate(graph: &Graph<'_>, noise: &mut Vec<f64>) -> Result<(Partition, Graph<'static>)> {
-    let mut mass = graph.diagonal.clone();
+    let mut mass = memory::copy(&graph.diagonal)?;
     let mut whole = pair(graph, &mass, true)?;
     let mut coarse = graph.contract(&whole)?;
     mass = sum_by(&whole, &mass)?;
@@ -33,9 +33,8 @@ pub fn aggregate(graph: &Graph<'_>, noise: &mut Vec<f64>) -> Result<(Partition, 
     }
     // An aggregate that is a whole floating part has nothing but noise on its diagonal.
     let sums = sum_by(&whole, noise)?;
-    let solid = numbered(
-        (0..whole.count).map(|k| if coarse.diagonal[k] > sums[k] { k as u32 } else { NONE }).collect(),
-    );
+    let leaders = (0..whole.count).map(|k| if coarse.diagonal[k] > sums[k] { k as u32 } else { NONE });
+    let solid = numbered(memory::collect(leaders)?)?;
     if solid.count < whole.count {
         coarse = coarse.contract(&solid)?;
         whole.merge(&solid);
@@ -76,7 +75,7 @@ struct Part {
 fn pair(graph: &Graph<'_>, mass: &[f64], screen: bool) -> Result<Partition> {
     let mut parts: Vec<Part> = memory::zeros(mass.len())?;
     parts.iter_mut().zip(mass).for_each(|(part, mass)| part.inverse_mass = mass.recip());
-    let mut single = Vec::with_capacity(mass.len());
+    let mut single = memory::with_capacity(mass.len())?;
     for (i, &own) in mass.iter().enumerate() {
         let (mut best, mut total, inverse_mass) = (0.0, 0.0, parts[i].inverse_mass);
         for (j, entry) in graph.row(i) {
@@ -89,7 +88,7 @@ fn pair(graph: &Graph<'_>, mass: &[f64], screen: bool) -> Result<Partition> {
     }
 
     // The node that names each node's aggregate.
-    let mut leaders = vec![NONE; mass.len()];
+    let mut leaders = memory::filled(NONE, mass.len())?;
     for share in ROUNDS {
         single.retain(|&i| {
             let own = parts[i as usize];
@@ -115,12 +114,12 @@ fn pair(graph: &Graph<'_>, mass: &[f64], screen: bool) -> Result<Partition> {
         let host = strongest.filter(|&(j, entry)| paired(j) && -entry > JOIN * mass[i]);
         leaders[i] = host.map_or(i as u32, |(j, _)| leaders[j]);
     }
-    Ok(numbered(leaders))
+    numbered(leaders)
 }
 
 /// Numbers the aggregates in the order of their first nodes.
-fn numbered(mut leaders: Vec<u32>) -> Partition {
-    let (mut numbers, mut count) = (vec![NONE; leaders.len()], 0);
+fn numbered(mut leaders: Vec<u32>) -> Result<Partition> {
+    let (mut numbers, mut count) = (memory::filled(NONE, leaders.len())?, 0);
     for leader in &mut leaders {
         if let Some(number) = numbers.get_mut(*leader as usize) {
             if *number == NONE {
@@ -129,5 +128,5 @@ fn numbered(mut leaders: Vec<u32>) -> Partition {
             *leader = *number;
         }
     }
-    Partition { aggregates: leaders, count: count as usize }
+    Ok(Partition { aggregates: leaders, count: count as usize })
 }

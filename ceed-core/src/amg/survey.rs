@@ -1,5 +1,6 @@
 //! What a sample of its rows tells about a matrix.
 
+use crate::backend::memory;
 use crate::{BlockPattern, Result, Scalar};
 
 const SAMPLE: usize = 2000;
@@ -53,11 +54,6 @@ pub fn smoother_weights<T: Scalar>(pattern: &BlockPattern, values: &[T]) -> Resu
     if mean(pattern, |i| (0..n).map(|r| gain(i, r)).sum::<f64>() / n as f64) < WORTHWHILE.ln() {
         return Ok(None);
     }
-    Ok(Some(
-        pattern
-            .diagonal()?
-            .into_iter()
-            .flat_map(|block| (0..n).map(move |r| weight(block as usize, r)))
-            .collect(),
-    ))
+    let diagonal = pattern.diagonal()?.into_iter();
+    memory::collect(diagonal.flat_map(|block| (0..n).map(move |r| weight(block as usize, r)))).map(Some)
 }

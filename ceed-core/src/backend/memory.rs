@@ -58,6 +58,80 @@ pub fn zeros<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
     Ok(values)
 }
 
+/// `len` copies of `value`, or [`Error::OutOfMemory`].
+pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>> {
+    collect(std::iter::repeat_n(value, len))
+}
+
+/// A copy of `values`, or [`Error::OutOfMemory`].
+pub fn copy<T: Copy>(values: &[T]) -> Result<Vec<T>> {
+    concat(&[values])
+}
+
+/// The parts back to back, or [`Error::OutOfMemory`].
+pub fn concat<T: Copy>(parts: &[&[T]]) -> Result<Vec<T>> {
+    let mut values = with_capacity(parts.iter().map(|part| part.len()).sum())?;
+    parts.iter().for_each(|part| values.extend_from_slice(part));
+    Ok(values)
+}
+
+/// The items as an array, or [`Error::OutOfMemory`].
+#[inline]
+pub fn collect<T>(items: impl IntoIterator<Item = T>) -> Result<Vec<T>> {
+    let mut values = Vec::new();
+    extend(&mut values, items).map(|()| values)
+}
+
+/// The pairs as two arrays, or [`Error::OutOfMemory`].
+pub fn unzip<T>(pairs: impl IntoIterator<Item = [T; 2]>) -> Result<[Vec<T>; 2]> {
+    let mut pairs = pairs.into_iter();
+    let (mut firsts, mut seconds) =
+        (with_capacity(pairs.size_hint().0)?, with_capacity(pairs.size_hint().0)?);
+    pairs.try_for_each(|[first, second]| {
+        push(&mut firsts, first)?;
+        push(&mut seconds, second)
+    })?;
+    Ok([firsts, seconds])
+}
+
+/// An empty array with room for `len` items, or [`Error::OutOfMemory`].
+pub fn with_capacity<T>(len: usize) -> Result<Vec<T>> {
+    let mut values = Vec::new();
+    reserve(&mut values, len).map(|()| values)
+}
+
+/// Appends the items, or some of them and gives [`Error::OutOfMemory`].
+#[inline(always)]
+pub fn extend<T>(values: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Result<()> {
+    let mut items = items.into_iter();
+    let (least, most) = items.size_hint();
+    reserve(values, least)?;
+    if most == Some(least) {
+        values.extend(items);
+        return Ok(());
+    }
+    items.try_for_each(|item| push(values, item))
+}
+
+/// Appends an item, or gives [`Error::OutOfMemory`].
+#[inline(always)]
+pub fn push<T>(values: &mut Vec<T>, item: T) -> Result<()> {
+    reserve(values, 1)?;
+    values.push(item);
+    Ok(())
+}
+
+/// Makes room for `more` items, as [`Vec::reserve`] does, or gives [`Error::OutOfMemory`].
+#[inline(always)]
+pub fn reserve<T>(values: &mut Vec<T>, more: usize) -> Result<()> {
+    #[cold]
+    fn grow<T>(values: &mut Vec<T>, more: usize) -> Result<()> {
+        let len = values.len().saturating_add(more).max(values.capacity().saturating_mul(2));
+        values.try_reserve(more).map_err(|_| Error::OutOfMemory { bytes: len.saturating_mul(size_of::<T>()) })
+    }
+    if values.capacity() - values.len() < more { grow(values, more) } else { Ok(()) }
+}
+
 /// Filling a large fresh array otherwise takes less time than its page faults do.
 #[cfg(target_os = "linux")]
 fn prefer_huge_pages<T>(values: &[T]) {

@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::CellPattern;
 use crate::backend::object::Routine;
-use crate::backend::{Description, Mode};
+use crate::backend::{Description, Mode, memory};
 use crate::error::check_length;
 use crate::{BlockPattern, Ceed, LinearOperator, Matrix, Result, Scalar, Vector};
 
@@ -191,10 +191,8 @@ impl<T: Scalar> CrsMatrix<T> {
     pub fn apply_transposed(&self, y: &Vector<T>, x: &mut Vector<T>) -> Result<()> {
         let make = || {
             let offsets = self.row_offsets()?;
-            let rows: Vec<u32> = (0..)
-                .zip(offsets.windows(2))
-                .flat_map(|(row, run)| (run[0]..run[1]).map(move |_| row))
-                .collect();
+            let runs = (0_u32..).zip(offsets.windows(2));
+            let rows = memory::collect(runs.flat_map(|(row, run)| (run[0]..run[1]).map(move |_| row)))?;
             let pattern =
                 BlockPattern::from_triplets((self.shape.1, self.shape.0), 1, &self.columns()?, &rows)?;
             self.values.ceed().zero_matrix(&pattern)

@@ -1,6 +1,7 @@
 //! The inverses of a block diagonal plus a damping, which can change without the blocks.
 
 use super::CellPattern;
+use crate::backend::memory;
 use crate::{BlockJacobi, Ceed, ElemMap, ElemRestriction, ElemShape, Error, Result, Scalar, Stamp, Vector};
 
 pub(super) struct DampedBlocks<T: Scalar> {
@@ -17,13 +18,10 @@ pub(super) struct DampedBlocks<T: Scalar> {
 
 impl<T: Scalar> DampedBlocks<T> {
     pub fn new(ceed: &Ceed, pattern: &CellPattern, first: (usize, usize)) -> Result<Self> {
-        let (sizes, starts): (Vec<_>, _) = (pattern.column_sizes().collect(), pattern.square_starts()?);
+        let (sizes, starts) = (memory::collect(pattern.column_sizes())?, pattern.square_starts()?);
         let len = starts[sizes.len()] as usize;
-        let diagonal: Vec<_> = sizes
-            .iter()
-            .zip(starts)
-            .flat_map(|(&n, start)| (0..n).map(move |k| start + (k * (n + 1)) as u32))
-            .collect();
+        let of_block = |(&n, start): (&usize, u32)| (0..n).map(move |k| start + (k * (n + 1)) as u32);
+        let diagonal = memory::collect(sizes.iter().zip(starts).flat_map(of_block))?;
         let shape = ElemShape { elements: diagonal.len(), nodes: 1, components: 1 };
         Ok(Self {
             inverses: BlockJacobi::for_blocks(ceed, &sizes)?,

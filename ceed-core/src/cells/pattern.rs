@@ -159,7 +159,7 @@ impl CellPattern {
         let starts = &self.column_starts()[blocks.start..=blocks.end];
         Ok(Arrays {
             row_starts: self.0.row_starts.clone(),
-            column_starts: starts.iter().map(|start| start - starts[0]).collect(),
+            column_starts: memory::collect(starts.iter().map(|start| start - starts[0]))?,
             cell_offsets: memory::zeros(self.row_blocks() + 1)?,
             cells: memory::zeros(cells)?,
             value_count: self.value_count(),
@@ -240,11 +240,12 @@ impl CellPattern {
     /// For backends: where each column block's square starts when those lie back to back, as in the
     /// block diagonal of JᵀJ, and where the last ends.
     pub fn square_starts(&self) -> Result<Vec<u32>> {
-        let ends = self.column_sizes().scan(0, |end: &mut usize, n| {
-            *end = end.saturating_add(n * n);
-            Some(memory::stored_index("the number of values of the diagonal blocks", *end))
-        });
-        [Ok(0)].into_iter().chain(ends).collect()
+        let (mut starts, mut end) = (memory::zeros(self.column_blocks() + 1)?, 0_usize);
+        for (next, n) in starts[1..].iter_mut().zip(self.column_sizes()) {
+            end = end.saturating_add(n * n);
+            *next = memory::stored_index("the number of values of the diagonal blocks", end)?;
+        }
+        Ok(starts)
     }
 
     /// Whether one is a clone of the other.

@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use crate::backend::memory;
 use crate::{Error, LinearOperator, Preconditioner, Result, Scalar, Vector};
 
 const STEPS: usize = 15;
@@ -17,7 +18,7 @@ pub fn lanczos<T: Scalar>(
 ) -> Result<Tridiagonal> {
     let [r, z, p] = work;
     let noise = |k| BuildHasherDefault::<DefaultHasher>::new().hash_one(k) as i64 as f64 / i64::MAX as f64;
-    r.copy_from_slice(&(1..=r.len() as u64).map(|k| T::narrow(noise(k))).collect::<Vec<_>>())?;
+    r.copy_from_slice(&memory::collect((1..r.len() as u64 + 1).map(|k| T::narrow(noise(k))))?)?;
     let (mut rows, mut rho, mut alpha) = (Vec::new(), f64::INFINITY, f64::INFINITY);
     while rows.len() < STEPS.min(r.len()) {
         m.apply(r, z)?;

@@ -6,21 +6,23 @@
 use std::collections::BinaryHeap;
 
 use crate::amg::asymmetry;
-use crate::{BlockPattern, Scalar};
+use crate::backend::memory;
+use crate::{BlockPattern, Error, Result, Scalar};
 
 /// Upwinding and the fluids' properties explain this much.
 const NATURAL: f64 = 0.08;
 
 /// λ with λᵢ aᵢⱼ = λⱼ aⱼᵢ along a spanning tree of the strongest couplings, or `None` if the scalar matrix
 /// needs none.
-pub fn row_factors<T: Scalar>(pattern: &BlockPattern, values: &[T]) -> Option<Vec<T>> {
+pub fn row_factors<T: Scalar>(pattern: &BlockPattern, values: &[T]) -> Result<Option<Vec<T>>> {
     if asymmetry(pattern, values) < NATURAL {
-        return None;
+        return Ok(None);
     }
     let entry = |i, j| pattern.find(i, j).map_or(0.0, |k| values[k].widen());
-    let diagonal: Vec<f64> = (0..pattern.block_rows()).map(|i| entry(i, i)).collect();
+    let diagonal = memory::collect((0..pattern.block_rows()).map(|i| entry(i, i)))?;
     // Prim's algorithm. Positive numbers are ordered as their bits are.
-    let (mut factors, mut offered) = (vec![0.0; diagonal.len()], vec![0; diagonal.len()]);
+    let (mut factors, mut offered) =
+        (memory::zeros::<f64>(diagonal.len())?, memory::zeros::<u64>(diagonal.len())?);
     let mut frontier = BinaryHeap::new();
     for root in 0..diagonal.len() {
         frontier.push((0, root, 1.0_f64.to_bits()));
@@ -29,6 +31,8 @@ pub fn row_factors<T: Scalar>(pattern: &BlockPattern, values: &[T]) -> Option<Ve
                 continue;
             }
             factors[i] = f64::from_bits(factor);
+            let bytes = (frontier.len() + pattern.row(i).len()) * size_of::<(u64, usize, u64)>();
+            frontier.try_reserve(pattern.row(i).len()).map_err(|_| Error::OutOfMemory { bytes })?;
             for (ij, j) in pattern
                 .row(i)
                 .map(|ij| (ij, pattern.columns()[ij] as usize))
@@ -45,5 +49,5 @@ pub fn row_factors<T: Scalar>(pattern: &BlockPattern, values: &[T]) -> Option<Ve
             }
         }
     }
-    Some(factors.into_iter().map(T::narrow).collect())
+    memory::collect(factors.into_iter().map(T::narrow)).map(Some)
 }

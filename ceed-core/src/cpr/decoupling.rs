@@ -1,5 +1,6 @@
 //! The checked description of a block system's pressure, and finding it from the values.
 
+use crate::backend::memory;
 use crate::error::check_square;
 use crate::{BlockJacobi, BlockPattern, Error, LinearOperator, Matrix, Preconditioner, Result, Scalar};
 
@@ -53,7 +54,7 @@ pub fn find_pressure<T: Scalar>(matrix: &Matrix<T>) -> Result<Option<usize>> {
         let mut x = super::stage::indicator(ceed, matrix.pattern(), unknown)?;
         matrix.apply(&x, &mut image)?;
         diagonal.apply(&image, &mut x)?;
-        let mut cells: Vec<_> = x.read()?[unknown..].iter().step_by(size).map(|x| 1.0 - x.widen()).collect();
+        let mut cells = memory::collect(x.read()?[unknown..].iter().step_by(size).map(|x| 1.0 - x.widen()))?;
         scores.push(*cells.select_nth_unstable_by(rows / size / 2, f64::total_cmp).1);
     }
     let plain = scores.iter().filter(|&&score| score < LOCAL).count() == size - 1;

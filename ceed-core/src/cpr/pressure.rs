@@ -6,7 +6,7 @@ use super::Outside;
 use super::wells::WellRows;
 use crate::amg::{Multigrid, Tuning};
 use crate::backend::object::Routine;
-use crate::backend::{Description, Mode};
+use crate::backend::{Description, Mode, memory};
 use crate::wells::PressureCoupling;
 use crate::{BlockPattern, Ceed, Error, Result, Scalar, Stamp, Vector};
 
@@ -35,17 +35,16 @@ struct Extension<T: Scalar> {
 impl<T: Scalar> PressureSystem<T> {
     pub fn new(ceed: &Ceed, cells: &BlockPattern, coupling: Option<&PressureCoupling<T>>) -> Result<Self> {
         let Some(coupling) = coupling else {
-            return Self::with_pattern(ceed, cells.scalar(), None);
+            return Self::with_pattern(ceed, cells.scalar()?, None);
         };
         let (rows, count) = (WellRows::new(ceed, cells, coupling)?, cells.block_rows());
         let blocks = (0..count).flat_map(|i| cells.row(i).map(move |k| (i, cells.columns()[k] as usize)));
-        let (i, j): (Vec<u32>, Vec<u32>) =
-            blocks.chain(rows.places(count)).map(|(i, j)| (i as u32, j as u32)).unzip();
+        let [i, j] = memory::unzip(blocks.chain(rows.places(count)).map(|(i, j)| [i as u32, j as u32]))?;
         let pattern = BlockPattern::from_triplets((count + rows.wells(), count + rows.wells()), 1, &i, &j)?;
         let assembly = pattern.assembly().map(Arc::clone).expect("triplets are assembled");
         let assembly = Routine::new(ceed, Description::Assembly(&assembly))?;
-        let wells =
-            Extension { rows, given: ceed.vector(i.len())?, assembly, inflows: coupling.inflows.clone() };
+        let inflows = [memory::copy(&coupling.inflows[0])?, memory::copy(&coupling.inflows[1])?];
+        let wells = Extension { rows, given: ceed.vector(i.len())?, assembly, inflows };
         Self::with_pattern(ceed, pattern, Some(wells))
     }
 

@@ -57,8 +57,7 @@ impl<T: Scalar> PressureStage<T> {
     /// Does the work that depends on the pattern alone.
     pub fn analyse(ceed: &Ceed, pattern: &BlockPattern, pressure: usize) -> Result<Self> {
         let (description, rows) = (Decoupling::new(pattern, pressure)?, pattern.shape().0);
-        let diagonal =
-            BlockJacobi::analyse(ceed, pattern, &vec![pattern.block_size(); pattern.block_rows()])?;
+        let diagonal = BlockJacobi::analyse_uniform(ceed, pattern, pattern.block_size())?;
         let (r, s, y) = (Slot::Input(0), Slot::Input(1), Slot::Output(0));
         Ok(Self {
             decoupling: Routine::new(ceed, Description::Decoupling(&description))?,
@@ -146,14 +145,12 @@ impl<T: Scalar> PressureStage<T> {
                 self.decoupling.apply(Mode::Scale, &[], &mut [&mut self.weights])?;
                 if pressure.multigrid.is_none() {
                     let entries = pressure.weigh(&self.decoupling, &self.weights)?;
-                    let of_cells = balance::row_factors(&pattern.scalar(), &entries.read()?);
+                    let of_cells = balance::row_factors(&pattern.scalar()?, &entries.read()?)?;
                     let spread = |of_cells: Vec<T>| {
-                        Vec::from_iter(
-                            of_cells.iter().flat_map(|&factor| repeat_n(factor, pattern.block_size())),
-                        )
+                        let each = of_cells.iter().flat_map(|&factor| repeat_n(factor, pattern.block_size()));
+                        matrix.ceed().vector_from(&memory::collect(each)?)
                     };
-                    *factors =
-                        of_cells.map(|of_cells| matrix.ceed().vector_from(&spread(of_cells))).transpose()?;
+                    *factors = of_cells.map(spread).transpose()?;
                 }
                 factors.iter().try_for_each(|factors| self.weights.pointwise_multiply(factors))?;
             }

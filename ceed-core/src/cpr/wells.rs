@@ -4,6 +4,9 @@
 //! is negative. A well that keeps its rate has the equation Σ c (p_cell − p_well) = 0. A well that
 //! keeps its pressure has only zeros, so the pattern is the same under either control.
 
+use std::iter::repeat_n;
+
+use crate::backend::memory;
 use crate::wells::PressureCoupling;
 use crate::{BlockPattern, Ceed, ElemRestriction, LinearOperator, Matrix, Result, Scalar, Vector};
 
@@ -33,17 +36,17 @@ impl<T: Scalar> WellRows<T> {
     pub fn new(ceed: &Ceed, pattern: &BlockPattern, coupling: &PressureCoupling<T>) -> Result<Self> {
         let (size, cells, count) = (pattern.block_size(), pattern.block_rows(), coupling.perforations.len());
         let unknowns = |&[_, cell]: &[usize; 2]| cell * size..(cell + 1) * size;
-        let perforated: Vec<_> = coupling.perforations.iter().flat_map(unknowns).collect();
+        let perforated = memory::collect(coupling.perforations.iter().flat_map(unknowns))?;
         let matrix = |columns: usize, width: usize, indices: &[usize]| {
-            let offsets: Vec<_> = (0..=indices.len()).step_by(width).collect();
+            let offsets = memory::collect((0..=indices.len()).step_by(width))?;
             ceed.zero_matrix(&BlockPattern::rectangular(1, columns, &offsets, indices)?)
         };
-        let wells = coupling.perforations.iter().flat_map(|&[well, _]| vec![cells + well; size]);
+        let wells = coupling.perforations.iter().flat_map(|&[well, _]| repeat_n(cells + well, size));
         Ok(Self {
-            perforations: coupling.perforations.clone(),
+            perforations: memory::copy(&coupling.perforations)?,
             wells: coupling.wells,
-            entries: matrix(cells * size, size, &perforated.repeat(3))?,
-            inflow: matrix(cells + coupling.wells, 1, &wells.collect::<Vec<_>>())?,
+            entries: matrix(cells * size, size, &memory::concat(&[&perforated[..]; 3])?)?,
+            inflow: matrix(cells + coupling.wells, 1, &memory::collect(wells)?)?,
             perforated: ceed.selection(cells * size, &perforated)?,
             flows: ceed.vector(count * size)?,
         })
@@ -66,8 +69,8 @@ impl<T: Scalar> WellRows<T> {
 
     /// Takes −Cᵀ e, a block for each perforation.
     pub fn set_values(&mut self, inflows: &[T]) -> Result<()> {
-        let outflows: Vec<_> = inflows.iter().map(|&inflow| -inflow).collect();
-        self.entries.set_values(&[&outflows, &outflows, inflows].concat())?;
+        let outflows = memory::collect(inflows.iter().map(|&inflow| -inflow))?;
+        self.entries.set_values(&memory::concat(&[&outflows, &outflows, inflows])?)?;
         self.inflow.set_values(inflows)
     }
 

@@ -6,6 +6,7 @@
 
 use super::form::{Binding, Integral, Role};
 use super::{Form, Operator, Space};
+use crate::backend::memory;
 use crate::{
     Basis, ElemMap, ElemShape, Error, Lagrange, LinearOperator, Quadrature, Result, Scalar, Spacing,
 };
@@ -79,14 +80,14 @@ pub(super) fn coarsen<T: Scalar>(operator: &Operator<T>) -> Result<Option<Coarse
     for space in &spaces {
         let (map, local) = (space.map(), &local_twins(space.element()?, degree));
         let of = |element| local.iter().map(move |&node| map.l_index(element, node, 0));
-        taken.push((0..map.shape().elements).flat_map(of).collect::<Vec<_>>());
+        taken.push(memory::collect((0..map.shape().elements).flat_map(of))?);
     }
-    let mut numbers = vec![usize::MAX; operator.shape().0];
+    let mut numbers = memory::filled(usize::MAX, operator.shape().0)?;
     taken.iter().flatten().for_each(|&entry| numbers[entry] = 0);
-    let firsts: Vec<_> = (0..numbers.len()).filter(|&entry| numbers[entry] == 0).collect();
+    let firsts = memory::collect((0..numbers.len()).filter(|&entry| numbers[entry] == 0))?;
     firsts.iter().enumerate().for_each(|(node, &entry)| numbers[entry] = node * components);
-    let twins: Vec<_> =
-        firsts.iter().flat_map(|first| (0..components).map(move |c| first + c * stride)).collect();
+    let twins =
+        memory::collect(firsts.iter().flat_map(|first| (0..components).map(move |c| first + c * stride)))?;
 
     let (mut integrals, mut pairs) = (Vec::new(), Vec::new());
     for ((member, fine), taken) in operator.members.iter().zip(spaces).zip(taken) {
@@ -101,7 +102,7 @@ pub(super) fn coarsen<T: Scalar>(operator: &Operator<T>) -> Result<Option<Coarse
         let basis =
             Basis::of(Lagrange::with_spacing(element.shape(), degree, element.spacing())?, quadrature)?;
         let shape = ElemShape { nodes: basis.nodes(), ..fine.map().shape() };
-        let offsets: Vec<_> = taken.iter().map(|&entry| numbers[entry]).collect();
+        let offsets = memory::collect(taken.iter().map(|&entry| numbers[entry]))?;
         let coarse = Space::new(&ElemMap::with_offsets(shape, twins.len(), 1, &offsets)?, &basis)?;
 
         let rebound = |field: &Binding<T>| {
@@ -118,11 +119,15 @@ pub(super) fn coarsen<T: Scalar>(operator: &Operator<T>) -> Result<Option<Coarse
         pairs.push((coarse, fine.clone()));
     }
     let (fixed, plan) = (operator.constraint.entries.indices(), &operator.members[0].planned.plan);
-    let fixed = (0..)
-        .zip(&twins)
-        .filter(|&(_, &twin)| fixed.binary_search(&(twin as u32)).is_ok())
-        .map(|(k, _)| k)
-        .collect();
-    let form = Form { integrals, fixed, unfit: None, coefficients: plan.coefficients, scatter: plan.scatter };
+    let is_fixed = |&k: &u32| fixed.binary_search(&(twins[k as usize] as u32)).is_ok();
+    let fixed = memory::collect((0..twins.len() as u32).filter(is_fixed))?;
+    let form = Form {
+        integrals,
+        fixed,
+        unfit: None,
+        lacking: None,
+        coefficients: plan.coefficients,
+        scatter: plan.scatter,
+    };
     Ok(Some(Coarsening { form, pairs, twins }))
 }

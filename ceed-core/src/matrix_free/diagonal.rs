@@ -36,13 +36,13 @@ impl<T: Scalar> Operator<T> {
 
     /// The inverse of the [`diagonal`](Self::diagonal). Give its `refresh_blocks` the next one.
     pub fn jacobi(&self) -> Result<BlockJacobi<T>> {
-        BlockJacobi::from_blocks(&vec![1; self.shape().0], &self.diagonal()?)
+        BlockJacobi::from_blocks(&memory::filled(1, self.shape().0)?, &self.diagonal()?)
     }
 
     /// The inverses of the [`point_blocks`](Self::point_blocks). Give its `refresh_blocks` the next ones.
     pub fn block_jacobi(&self) -> Result<BlockJacobi<T>> {
         let size = self.point_block_size()?;
-        BlockJacobi::from_blocks(&vec![size; self.shape().0 / size], &self.blocks(size)?)
+        BlockJacobi::from_blocks(&memory::filled(size, self.shape().0 / size)?, &self.blocks(size)?)
     }
 
     pub(super) fn point_block_size(&self) -> Result<usize> {
@@ -96,6 +96,8 @@ impl<T: Scalar> Diagonal<T> {
             memory::stored_index("the number of values on the diagonal", rows.saturating_mul(size))? as usize;
         let plans = || operator.members.iter().map(|member| &*member.planned.plan);
         let derived = || plans().map(|plan| Planned::new(ceed, derive(plan, size)?)).collect();
+        let has_formula =
+            plans().try_fold(true, |all, plan| Ok::<_, Error>(all && takes_entries_once(plan)?))?;
 
         let (fixed, size32) = (operator.constraint.entries.indices(), size as u32);
         let at = |row: u32, column: u32| row * size32 + column % size32;
@@ -103,9 +105,9 @@ impl<T: Scalar> Diagonal<T> {
             (0..size32).map(move |c| k - k % size32 + c).flat_map(move |other| [at(k, other), at(other, k)])
         };
         Ok(Self {
-            plans: plans().all(takes_entries_once).then(derived).transpose()?,
-            zeros: Constraint::new(ceed, length, fixed.iter().flat_map(crossing).collect())?,
-            ones: Constraint::new(ceed, length, fixed.iter().map(|&k| at(k, k)).collect())?,
+            plans: has_formula.then(derived).transpose()?,
+            zeros: Constraint::new(ceed, length, memory::collect(fixed.iter().flat_map(crossing))?)?,
+            ones: Constraint::new(ceed, length, memory::collect(fixed.iter().map(|&k| at(k, k)))?)?,
         })
     }
 }
@@ -122,13 +124,13 @@ fn active_maps(plan: &Plan) -> Vec<&ElemMap> {
 }
 
 /// Whether each element takes an entry at one node at most, so that only its own diagonal adds to the whole one.
-fn takes_entries_once(plan: &Plan) -> bool {
-    let (maps, mut taker) = (active_maps(plan), vec![u32::MAX; plan.output_lengths[0]]);
+fn takes_entries_once(plan: &Plan) -> Result<bool> {
+    let (maps, mut taker) = (active_maps(plan), memory::filled(u32::MAX, plan.output_lengths[0])?);
     let mut is_first =
         |entry: usize, element: usize| std::mem::replace(&mut taker[entry], element as u32) != element as u32;
-    maps.iter().all(|map| map.bands() < 3)
+    Ok(maps.iter().all(|map| map.bands() < 3)
         && (0..plan.elements)
-            .all(|element| maps.iter().all(|map| map.entries(element).all(|entry| is_first(entry, element))))
+            .all(|element| maps.iter().all(|map| map.entries(element).all(|entry| is_first(entry, element)))))
 }
 
 /// The plan that adds a plan's diagonal blocks of this size.
@@ -196,8 +198,8 @@ fn block_map(map: &ElemMap, size: usize) -> Result<ElemMap> {
         return Ok(map.clone().unoriented());
     }
     let ElemShape { elements, nodes, .. } = map.shape();
-    let offsets: Vec<_> =
-        (0..elements * nodes).map(|k| size * map.l_index(k / nodes, k % nodes, 0)).collect();
+    let offsets =
+        memory::collect((0..elements * nodes).map(|k| size * map.l_index(k / nodes, k % nodes, 0)))?;
     ElemMap::with_offsets(
         ElemShape { elements, nodes, components: size * size },
         size * map.l_len(),

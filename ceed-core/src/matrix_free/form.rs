@@ -4,8 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Coefficients, Scatter, Space};
+use crate::backend::memory;
 use crate::pointwise::Erased;
-use crate::{Index, Physics, Scalar};
+use crate::{Error, Index, Physics, Result, Scalar};
 
 /// A sum of integrals over elements. It lives on the host, and [`Ceed::operator`](crate::Ceed::operator)
 /// checks it. A name that is given again replaces the earlier one.
@@ -32,6 +33,8 @@ pub struct Form<T: Scalar = f64> {
     pub(super) fixed: Vec<u32>,
     /// A fixed entry that is no 32-bit index.
     pub(super) unfit: Option<String>,
+    /// The bytes of a copy that found no room.
+    pub(super) lacking: Option<usize>,
     pub(super) coefficients: Coefficients,
     pub(super) scatter: Scatter,
 }
@@ -55,7 +58,7 @@ pub(super) enum Role<T> {
     /// With the space of a Jacobian's state, where that is another.
     Active(Option<Space>),
     /// With its first values, until an operator has them.
-    Passive(Option<Arc<[T]>>),
+    Passive(Option<Arc<Vec<T>>>),
     PassiveOutput,
 }
 
@@ -67,6 +70,7 @@ impl<T: Scalar> Form<T> {
             integrals: vec![integral],
             fixed: Vec::new(),
             unfit: None,
+            lacking: None,
             coefficients: Coefficients::Fastest,
             scatter: Scatter::Reproducible,
         }
@@ -81,8 +85,9 @@ impl<T: Scalar> Form<T> {
 
     /// A field that `setup` reads, with its first values.
     #[must_use]
-    pub fn passive(self, name: &str, space: &Space, values: &[T]) -> Self {
-        self.bind(name, space, Role::Passive(Some(values.into())))
+    pub fn passive(mut self, name: &str, space: &Space, values: &[T]) -> Self {
+        let copy = memory::copy(values).inspect_err(|_| self.lacking = Some(size_of_val(values)));
+        self.bind(name, space, Role::Passive(copy.ok().map(Arc::new)))
     }
 
     /// A field that `apply` writes to a vector of the operator's own: see
@@ -119,14 +124,17 @@ impl<T: Scalar> Form<T> {
     #[must_use]
     pub fn plus(mut self, other: &Self) -> Self {
         self.integrals.extend(other.integrals.iter().cloned());
-        self.fixed.extend(&other.fixed);
         self.unfit = self.unfit.or(other.unfit.clone());
-        self
+        self.lacking = self.lacking.or(other.lacking);
+        self.fix(&other.fixed)
     }
 
     /// Dirichlet constraints: the operator's rows and columns for these entries become the identity's.
     #[must_use]
     pub fn fix(mut self, entries: &[impl Index]) -> Self {
+        if memory::reserve(&mut self.fixed, entries.len()).is_err() {
+            return Self { lacking: Some(entries.len() * size_of::<u32>()), ..self };
+        }
         for &entry in entries {
             match entry.try_into() {
                 Ok(entry) => self.fixed.push(entry),
@@ -146,6 +154,11 @@ impl<T: Scalar> Form<T> {
     #[must_use]
     pub fn scatter(self, scatter: Scatter) -> Self {
         Self { scatter, ..self }
+    }
+
+    /// The error of an earlier call that ran out of memory, and had no way to say so.
+    pub(super) fn check_complete(&self) -> Result<()> {
+        self.lacking.map_or(Ok(()), |bytes| Err(Error::OutOfMemory { bytes }))
     }
 }
 

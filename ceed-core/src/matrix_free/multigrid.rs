@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 
 use super::coarsening::{Coarsening, active_spaces, coarsen};
 use super::{Operator, Transfer};
+use crate::backend::memory;
 use crate::{
     Amg, BlockJacobi, Chebyshev, Error, LinearOperator, Matrix, Preconditioner, Result, Scalar, Stamp, Vector,
 };
@@ -65,7 +66,9 @@ impl<T: Scalar> PMultigrid<T> {
             let Some(Coarsening { form, pairs, twins }) = coarsen(fine)? else { break fine.matrix()? };
             let mut coarse = Operator::new(ceed, &form, fine.is_jacobian)?;
             coarse.follow(fine)?;
-            modes.iter_mut().for_each(|mode| *mode = twins.iter().map(|&twin| mode[twin]).collect());
+            for mode in &mut modes {
+                *mode = memory::collect(twins.iter().map(|&twin| mode[twin]))?;
+            }
             let jacobi = fine.jacobi()?;
             levels.push(Level {
                 chebyshev: Chebyshev::estimate(ceed, fine, &jacobi, STEPS)?,

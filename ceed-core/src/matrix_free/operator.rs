@@ -10,6 +10,7 @@ use super::diagonal::Diagonal;
 use super::member::{Member, check_passive};
 use super::sparse::Probes;
 use super::{Entries, Field, Form, Parts, Switches};
+use crate::backend::memory;
 use crate::error::{check_length, check_square};
 use crate::{Ceed, Error, LinearOperator, Result, Scalar, Stamp, Vector};
 
@@ -61,6 +62,7 @@ fn common_length<'a>(side: &str, mut fields: impl Iterator<Item = &'a Field>) ->
 
 impl<T: Scalar> Operator<T> {
     pub(super) fn new(ceed: &Ceed, form: &Form<T>, is_jacobian: bool) -> Result<Self> {
+        form.check_complete()?;
         let all =
             form.integrals.iter().map(|integral| integral.bind(is_jacobian)).collect::<Result<Vec<_>>>()?;
         let rows = common_length("output", all.iter().flat_map(Parts::active_outputs))?;
@@ -71,7 +73,7 @@ impl<T: Scalar> Operator<T> {
         if !form.fixed.is_empty() && columns > 0 {
             check_square(rows, columns)?;
         }
-        let constraint = Constraint::new(ceed, rows, form.fixed.clone())?;
+        let constraint = Constraint::new(ceed, rows, memory::copy(&form.fixed)?)?;
         let (mut members, mut idle) = (Vec::new(), Vec::new());
         for (integral, mut parts) in form.integrals.iter().zip(all) {
             let reads = parts.active_inputs().next().is_some();
@@ -83,7 +85,7 @@ impl<T: Scalar> Operator<T> {
             let active = parts.active();
             (parts.input_lengths[active], parts.output_lengths[0]) = (columns, rows);
             (parts.coefficients, parts.scatter) = (form.coefficients, form.scatter);
-            parts.fixed = if reads { constraint.entries.indices().to_vec() } else { Vec::new() };
+            parts.fixed = if reads { memory::copy(constraint.entries.indices())? } else { Vec::new() };
             members.push(Member::new(ceed, integral.clone(), parts)?);
         }
         if members.is_empty() {

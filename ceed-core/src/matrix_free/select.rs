@@ -2,6 +2,7 @@
 
 use super::form::Role;
 use super::{Form, Space};
+use crate::backend::memory;
 use crate::{ElemMap, Error, Result, Scalar};
 
 impl<T: Scalar> Form<T> {
@@ -19,6 +20,7 @@ impl<T: Scalar> Form<T> {
     /// Splits it into the elements that take no active entry that `is_marked`, and the others. Neither part
     /// has fixed entries.
     pub fn split(&self, is_marked: impl Fn(usize) -> bool) -> Result<[Self; 2]> {
+        self.check_complete()?;
         if let Some(entry) = &self.unfit {
             return Err(Error::invalid("constraint", format!("entry {entry} is fixed, but is no index")));
         }
@@ -27,10 +29,12 @@ impl<T: Scalar> Form<T> {
             // This checks that all fields have the same elements.
             let elements = integral.bind(false)?.elements;
             let active = || integral.fields.iter().filter(|field| matches!(field.role, Role::Active(_)));
-            let (marked, plain): (Vec<_>, Vec<_>) = (0..elements).partition(|&element| {
-                active().any(|field| field.space.map().entries(element).any(&is_marked))
-            });
-            for (part, elements) in parts.iter_mut().zip([plain, marked]) {
+            let mut lists = [Vec::new(), Vec::new()];
+            for element in 0..elements {
+                let marked = active().any(|field| field.space.map().entries(element).any(&is_marked));
+                memory::push(&mut lists[usize::from(marked)], element)?;
+            }
+            for (part, elements) in parts.iter_mut().zip(lists) {
                 for field in &mut part.integrals[k].fields {
                     field.space =
                         Space::new(&field.space.map().of_elements(&elements)?, field.space.basis())?;

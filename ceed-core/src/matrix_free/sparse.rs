@@ -35,7 +35,7 @@ impl<T: Scalar> Operator<T> {
         let mut places = rows.iter_mut().zip(&mut columns);
         for plan in plans() {
             let (tests, trials) =
-                (entries(plan, || plan.active_outputs()), entries(plan, || plan.active_inputs()));
+                (entries(plan, || plan.active_outputs())?, entries(plan, || plan.active_inputs())?);
             let (height, breadth) = (width(plan.active_outputs()), width(plan.active_inputs()));
             for j in 0..breadth {
                 for ((k, &test), (row, column)) in tests.iter().enumerate().zip(places.by_ref()) {
@@ -97,8 +97,8 @@ impl<T: Scalar> Probes<T> {
                 .iter()
                 .map(|member| Planned::new(ceed, probe(&member.planned.plan)?))
                 .collect::<Result<_>>()?,
-            zeros: Constraint::new(ceed, count, (0..own).filter(is_dropped).collect())?,
-            ones: Constraint::new(ceed, count, (own..count as u32).collect())?,
+            zeros: Constraint::new(ceed, count, memory::collect((0..own).filter(is_dropped))?)?,
+            ones: Constraint::new(ceed, count, memory::collect(own..count as u32)?)?,
         })
     }
 }
@@ -109,9 +109,9 @@ fn width<'a>(fields: impl Iterator<Item = &'a Field>) -> usize {
 }
 
 /// Those entries, element by element.
-fn entries<'a, I: Iterator<Item = &'a Field>>(plan: &Plan, fields: impl Fn() -> I) -> Vec<u32> {
+fn entries<'a, I: Iterator<Item = &'a Field>>(plan: &Plan, fields: impl Fn() -> I) -> Result<Vec<u32>> {
     let of = |element| fields().flat_map(move |field| field.map.entries(element));
-    (0..plan.elements).flat_map(of).map(|entry| entry as u32).collect()
+    memory::collect((0..plan.elements).flat_map(of).map(|entry| entry as u32))
 }
 
 fn probe(plan: &Plan) -> Result<Parts> {
@@ -130,8 +130,8 @@ fn probe(plan: &Plan) -> Result<Parts> {
         let mut first = 0;
         for Field { map, .. } in fields.iter_mut().filter(|field| field.vector == vector) {
             let shape @ ElemShape { elements, nodes, components } = map.shape();
-            let offsets: Vec<_> =
-                (0..elements * nodes).map(|k| k / nodes * stride + first + k % nodes).collect();
+            let offsets =
+                memory::collect((0..elements * nodes).map(|k| k / nodes * stride + first + k % nodes))?;
             *map = ElemMap::with_offsets(shape, length, nodes, &offsets)?.oriented_like(map)?;
             first += nodes * components;
         }

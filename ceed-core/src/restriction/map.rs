@@ -143,11 +143,8 @@ impl ElemMap {
     /// Changes the sign of each node, in all its components, for which `flips[e·nodes + i]` is true.
     pub fn oriented(self, flips: &[bool]) -> Result<Self> {
         check_length("the array of orientations", flips.len(), count_offsets(self.shape())?)?;
-        Ok(Self {
-            orientation: Some(Arc::new(flips.iter().map(|&flip| if flip { -1 } else { 1 }).collect())),
-            bands: 1,
-            ..self
-        })
+        let signs = memory::collect(flips.iter().map(|&flip| if flip { -1 } else { 1 }))?;
+        Ok(Self { orientation: Some(Arc::new(signs)), bands: 1, ..self })
     }
 
     /// Multiplies each element's nodes by a tridiagonal matrix, as H(curl) spaces need. Its row `i` is
@@ -169,7 +166,7 @@ impl ElemMap {
             );
             return Err(Error::invalid("orientation", cause));
         }
-        Ok(Self { orientation: Some(Arc::new(coefficients.to_vec())), bands: 3, ..self })
+        Ok(Self { orientation: Some(Arc::new(memory::copy(coefficients)?)), bands: 3, ..self })
     }
 
     /// The same with the magnitudes of its orientation's coefficients, as assembling a diagonal needs.

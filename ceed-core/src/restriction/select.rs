@@ -1,6 +1,7 @@
 //! Maps that are made from a part of another.
 
 use super::{ElemMap, ElemShape};
+use crate::backend::memory;
 use crate::{Error, Result};
 
 impl ElemMap {
@@ -13,18 +14,16 @@ impl ElemMap {
                 format!("it has {count} elements, so none is {element}"),
             ));
         }
-        let offsets: Vec<_> = elements
-            .iter()
-            .flat_map(|&element| (0..nodes).map(move |node| self.l_index(element, node, 0)))
-            .collect();
+        let of = |&element: &usize| (0..nodes).map(move |node| self.l_index(element, node, 0));
+        let offsets = memory::collect(elements.iter().flat_map(of))?;
         let shape = ElemShape { elements: elements.len(), ..self.shape() };
         let map = Self::with_offsets(shape, self.l_len(), self.strides().component, &offsets)?;
         let each = nodes * self.bands();
         let rows = elements.iter().flat_map(|element| &self.orientation()[element * each..][..each]);
         match self.bands() {
             0 => Ok(map),
-            1 => map.oriented(&Vec::from_iter(rows.map(|&sign| sign < 0))),
-            _ => map.curl_oriented(&Vec::from_iter(rows.copied())),
+            1 => map.oriented(&memory::collect(rows.map(|&sign| sign < 0))?),
+            _ => map.curl_oriented(&memory::collect(rows.copied())?),
         }
     }
 
@@ -33,7 +32,7 @@ impl ElemMap {
     pub fn renumbered(&self, l_len: usize, place: impl Fn(usize) -> usize) -> Result<Self> {
         let shape = self.shape();
         let at = |k: usize, component| place(self.l_index(k / shape.nodes, k % shape.nodes, component));
-        let offsets: Vec<_> = (0..shape.elements * shape.nodes).map(|k| at(k, 0)).collect();
+        let offsets = memory::collect((0..shape.elements * shape.nodes).map(|k| at(k, 0)))?;
         let stride = offsets
             .first()
             .filter(|_| shape.components > 1)

@@ -1,6 +1,7 @@
 //! What the wells' pressures do to the cells, for CPR.
 
 use super::WellSet;
+use crate::backend::memory;
 use crate::error::check_length;
 use crate::{BlockPattern, Error, Result, Scalar, WellPressure};
 
@@ -37,10 +38,10 @@ impl<T: Scalar> WellSet<T> {
             }
             for &[_, cell] in &well.c {
                 let inflow = &blocks[pressure.unknown * cell_dim..][..cell_dim];
-                coupling.perforations.push([coupling.wells, cell as usize]);
-                coupling.inflows[0].extend(inflow);
-                coupling.inflows[1]
-                    .extend(inflow.iter().map(|&c| if pressure.controlled { T::zero() } else { c }));
+                let actual = inflow.iter().map(|&c| if pressure.controlled { T::zero() } else { c });
+                memory::push(&mut coupling.perforations, [coupling.wells, cell as usize])?;
+                memory::extend(&mut coupling.inflows[0], inflow.iter().copied())?;
+                memory::extend(&mut coupling.inflows[1], actual)?;
                 blocks = &blocks[well.dim * cell_dim..];
             }
             coupling.wells += usize::from(!well.c.is_empty());

@@ -80,7 +80,7 @@ impl<T: Scalar> Inverse<T> {
         let unknowns = structure.unknowns();
         let mut inverse = Self {
             groups: Vec::new(),
-            places: vec![0; unknowns],
+            places: memory::zeros(unknowns)?,
             input: ceed.vector(unknowns)?,
             output: ceed.vector(unknowns)?,
         };
@@ -114,11 +114,8 @@ impl<T: Scalar> Inverse<T> {
                 let unknowns = ordering.order.iter().flat_map(|segment| segment * dim..(segment + 1) * dim);
                 unknowns.zip(first + size..).for_each(|(unknown, next)| places[unknown] = next);
                 let links = ordering.links.iter().flat_map(|&[a, b]| [[a, b], [b, a]]);
-                needed.extend(
-                    links
-                        .chain(ordering.order.iter().map(|&a| [a, a]))
-                        .map(|link| link.map(|a| places[a * dim] - first)),
-                );
+                let blocks = links.chain(ordering.order.iter().map(|&a| [a, a]));
+                memory::extend(&mut needed, blocks.map(|link| link.map(|a| places[a * dim] - first)))?;
             }
             size += places.len();
         }
@@ -128,8 +125,7 @@ impl<T: Scalar> Inverse<T> {
             let entries = members().flat_map(|well| {
                 well.entries().map(|entry| entry.map(|k| self.places[well.unknowns.start + k] - first))
             });
-            let (rows, columns): (Vec<_>, Vec<_>) =
-                entries.chain(needed).map(|[row, column]| (row, column)).unzip();
+            let [rows, columns] = memory::unzip(entries.chain(needed))?;
             ceed.zero_matrix(&BlockPattern::from_triplets((size, size), block_size, &rows, &columns)?)
         };
         let solve = match way {
@@ -174,7 +170,7 @@ impl<T: Scalar> Inverse<T> {
         for group in &mut self.groups {
             let members = || group.wells.iter().map(|&k| &structure.wells[k]);
             let set_values = |matrix: &mut Matrix<T>| {
-                let mut values = Vec::with_capacity(matrix.pattern().value_count());
+                let mut values = memory::with_capacity(matrix.pattern().value_count())?;
                 members().for_each(|well| values.extend_from_slice(&d[well.d.clone()]));
                 values.resize(matrix.pattern().value_count(), T::zero());
                 matrix.set_values(&values)
@@ -223,7 +219,7 @@ impl<T: Scalar> Group<T> {
         let places =
             |k: usize| places[structure.wells[k].unknowns.clone()].iter().map(move |place| place - first);
         let values = |k: usize| &d[structure.wells[k].d.clone()];
-        let mut entries = Vec::with_capacity(wells.iter().map(|&k| values(k).len()).sum());
+        let mut entries = memory::with_capacity(wells.iter().map(|&k| values(k).len()).sum())?;
         for &k in &wells {
             let places: Vec<_> = places(k).collect();
             entries.extend(

@@ -19,6 +19,7 @@ use inverse::{Inverse, Strategy};
 pub use set::{Perforations, WellMatrix, WellSet};
 use set::{Structure, Well};
 
+use crate::backend::memory;
 use crate::error::{check_length, check_square};
 use crate::{
     BlockPattern, Ceed, ElemRestriction, Error, LinearOperator, Matrix, Result, Scalar, Stamp, Vector,
@@ -173,19 +174,20 @@ impl<T: Scalar> Operators<T> {
     fn new(ceed: &Ceed, structure: &Structure, strategies: &[Strategy]) -> Result<Self> {
         let inverse = Inverse::new(ceed, structure, strategies)?;
         let (unknowns, cell_dim) = (structure.unknowns(), structure.cell_dim);
-        let mut order = vec![0; unknowns];
+        let mut order = memory::zeros(unknowns)?;
         inverse.places.iter().enumerate().for_each(|(unknown, &place)| order[place] = unknown);
 
-        let mut cells: Vec<usize> =
-            structure.wells.iter().flat_map(|well| &well.c).map(|&[_, cell]| cell as usize).collect();
+        let mut cells =
+            memory::collect(structure.wells.iter().flat_map(|well| &well.c).map(|&[_, cell]| cell as usize))?;
         cells.sort_unstable();
         cells.dedup();
-        let perforated: Vec<_> =
-            cells.iter().flat_map(|cell| cell * cell_dim..(cell + 1) * cell_dim).collect();
+        let perforated =
+            memory::collect(cells.iter().flat_map(|cell| cell * cell_dim..(cell + 1) * cell_dim))?;
 
         // The well unknown and the cell unknown of each value of B or C.
         let triplets = |blocks: fn(&Well) -> &[[u32; 2]], number: &dyn Fn(usize) -> usize| {
-            let mut triplets = (Vec::new(), Vec::new());
+            let count = structure.wells.iter().map(|well| blocks(well).len() * well.dim * cell_dim).sum();
+            let mut triplets = (memory::with_capacity(count)?, memory::with_capacity(count)?);
             for well in &structure.wells {
                 for &[segment, cell] in blocks(well) {
                     let first = number(cell as usize) * cell_dim;
@@ -197,10 +199,10 @@ impl<T: Scalar> Operators<T> {
                     }
                 }
             }
-            triplets
+            Ok::<_, Error>(triplets)
         };
-        let b = triplets(|well| &well.b, &|cell| cell);
-        let c = triplets(|well| &well.c, &|cell| cells.partition_point(|&other| other < cell));
+        let b = triplets(|well| &well.b, &|cell| cell)?;
+        let c = triplets(|well| &well.c, &|cell| cells.partition_point(|&other| other < cell))?;
         let cell_unknowns = structure.cells * cell_dim;
         Ok(Self {
             reorder: ceed.selection(unknowns, &order)?,

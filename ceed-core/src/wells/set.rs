@@ -189,7 +189,10 @@ impl<T: Scalar> WellSet<T> {
         };
         let (well, d) = self.check(well_dim, b, c, d).map_err(name)?;
         let unknowns = well.unknowns.clone();
-        self.structure.wells.push(well);
+        memory::reserve(&mut self.b, b.values.len())?;
+        memory::reserve(&mut self.minus_c, c.values.len())?;
+        memory::reserve(&mut self.d, d.len())?;
+        memory::push(&mut self.structure.wells, well)?;
         self.b.extend_from_slice(b.values);
         self.minus_c.extend(c.values.iter().map(|&value| -value));
         self.d.extend_from_slice(d);
@@ -281,5 +284,5 @@ fn compressed(
         format!("entry {k} has {noun} {index}, which is not in 0..{end}")
     })?;
     let line = |(line, run): (u32, &[u32])| (run[0]..run[1]).map(move |k| (line, k));
-    Ok((0..).zip(offsets.windows(2)).flat_map(line).map(|(line, k)| [line, indices[k as usize]]).collect())
+    memory::collect((0..).zip(offsets.windows(2)).flat_map(line).map(|(line, k)| [line, indices[k as usize]]))
 }

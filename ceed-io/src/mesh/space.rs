@@ -1,5 +1,6 @@
 //! A mesh's numberings as the spaces that operators take.
 
+use ceed_core::backend::memory;
 use ceed_core::{Basis, ElemMap, ElemShape, Eval, Lagrange, Quadrature, Space, Spacing};
 
 use super::{Faces, Mesh, Numbering};
@@ -29,11 +30,8 @@ impl Numbering {
     ) -> ceed_core::Result<Space> {
         let basis = Basis::of(element, quadrature)?;
         let shape = ElemShape { elements: self.elements(), nodes: basis.nodes(), components };
-        let size = ceed_core::backend::memory::stored_index(
-            "the size of the space",
-            self.count().saturating_mul(components),
-        )?;
-        let offsets: Vec<_> = self.offsets().iter().map(|&node| node * components as u32).collect();
+        let size = memory::stored_index("the size of the space", self.count().saturating_mul(components))?;
+        let offsets = memory::collect(self.offsets().iter().map(|&node| node * components as u32))?;
         Space::new(&ElemMap::with_offsets(shape, size as usize, 1, &offsets)?, &basis)
     }
 }
@@ -82,7 +80,7 @@ impl Mesh {
         let (count, weights) =
             at_nodes().and_then(|basis| Ok((basis.nodes(), basis.matrix(Eval::Value)?))).map_err(refusal)?;
         let dimension = self.dimension();
-        let mut positions = vec![0.0; nodes.count() * dimension];
+        let mut positions = memory::zeros(nodes.count() * dimension).map_err(refusal)?;
         for (own, cell) in
             nodes.offsets().chunks(weights.len() / count).zip(self.geometry().offsets().chunks(count))
         {

@@ -1,5 +1,7 @@
 //! Tests of `ceed-io` through its public interface.
 
+#[path = "../../../tests/support/allocator.rs"]
+mod allocator;
 mod bal;
 mod broken_gmsh;
 mod broken_market;

@@ -1,63 +1,17 @@
 //! Reading and generating when the memory runs out, at each large allocation in turn.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
-
 use ceed_io::reservoir::Reservoir;
 use ceed_io::{Error, bal, mesh};
 
+use crate::allocator::refusals;
 use crate::gmsh_writer::{Element, Model, encodings};
 use crate::support::{assert_refused, file, market};
-
-/// Smaller allocations are tables, whose size does not follow the input's.
-const LARGE_BYTES: usize = 9000;
-
-thread_local! {
-    /// The large allocations that this thread may still make.
-    static GRANTS: Cell<usize> = const { Cell::new(usize::MAX) };
-}
-
-struct Rationed;
-
-#[global_allocator]
-static ALLOCATOR: Rationed = Rationed;
-
-fn grants(bytes: usize) -> bool {
-    bytes < LARGE_BYTES || GRANTS.replace(GRANTS.get().saturating_sub(1)) > 0
-}
-
-// SAFETY: the system's allocator does all the work, on the callers' promises, and null is a valid answer.
-#[allow(clippy::undocumented_unsafe_blocks, reason = "stated once, above")]
-unsafe impl GlobalAlloc for Rationed {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        if grants(layout.size()) { unsafe { System.alloc(layout) } } else { std::ptr::null_mut() }
-    }
-
-    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        if grants(layout.size()) { unsafe { System.alloc_zeroed(layout) } } else { std::ptr::null_mut() }
-    }
-
-    unsafe fn realloc(&self, start: *mut u8, layout: Layout, bytes: usize) -> *mut u8 {
-        let granted = bytes <= layout.size() || grants(bytes);
-        if granted { unsafe { System.realloc(start, layout, bytes) } } else { std::ptr::null_mut() }
-    }
-
-    unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
-        unsafe { System.dealloc(start, layout) }
-    }
-}
 
 /// Grants `work` ever more allocations until it succeeds. The first one may be a reader's fixed buffer.
 #[track_caller]
 fn check<T>(work: impl Fn() -> Result<T, Error>) {
-    for granted in 1.. {
-        GRANTS.set(granted);
-        let outcome = work().map(drop);
-        GRANTS.set(usize::MAX);
-        if outcome.is_ok() {
-            return assert!(granted > 1, "nothing was refused");
-        }
-        assert_refused(outcome, "not enough memory");
+    for error in refusals(1, work) {
+        assert_refused(Err::<(), _>(error), "not enough memory");
     }
 }
 
