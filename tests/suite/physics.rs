@@ -188,3 +188,34 @@ fn the_cpu_gives_the_references_bits_whichever_way_it_runs_a_function() -> Outco
     check::<f64>()?;
     check::<f32>()
 }
+
+/// Writes u to a passive output, and nothing to an active one.
+struct Probe;
+
+impl Physics for Probe {
+    type Coefficients<R: Real> = ();
+
+    fn setup<R: Real>(&self, _: &mut impl Point<R>) {}
+
+    fn apply<R: Real>(&self, (): (), at: &mut impl Point<R>) {
+        let u: R = at.value("u");
+        at.test_value("copy", u);
+    }
+}
+
+#[test]
+fn p_multigrid_refuses_an_operator_without_rows() -> Outcome {
+    let u = Cube::new(2, 1)?.u;
+    let form = Form::new(Probe).active("u", &u).passive_output("copy", &u);
+    let error = PMultigrid::new(&Ceed::new("/cpu/self")?.operator::<f64>(&form)?).unwrap_err();
+    assert!(matches!(error, ceed::Error::NotSquare { rows: 0, columns: 729 }), "{error}");
+    Ok(())
+}
+
+#[test]
+fn renumbering_refuses_a_node_that_has_no_new_place() -> Outcome {
+    let form = Cube::new(1, 3)?.form::<f64>(Elasticity::<3>)?;
+    let error = form.renumbered(3, |entry| if entry < 3 { entry } else { usize::MAX }).unwrap_err();
+    assert!(matches!(error, ceed::Error::Invalid { what: "restriction", .. }), "{error}");
+    Ok(())
+}

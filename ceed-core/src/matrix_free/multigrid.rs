@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use super::coarsening::{Coarsening, active_spaces, coarsen};
 use super::{Operator, Transfer};
 use crate::backend::memory;
+use crate::error::check_square;
 use crate::{
     Amg, BlockJacobi, Chebyshev, Error, LinearOperator, Matrix, Preconditioner, Result, Scalar, Stamp, Vector,
 };
@@ -55,6 +56,7 @@ impl<T: Scalar> PMultigrid<T> {
     pub fn with_near_null_space(a: &Operator<T>, vectors: &[Vector<T>]) -> Result<Self> {
         let ceed = a.ceed();
         a.check_linear()?;
+        check_square(a.shape().0, a.shape().1)?;
         vectors
             .iter()
             .try_for_each(|vector| ceed.check("a vector of the near-null space", vector, a.shape().0))?;

@@ -37,8 +37,8 @@ impl ElemMap {
             .first()
             .filter(|_| shape.components > 1)
             .map_or(0, |&first| at(0, 1).saturating_sub(first));
-        match (0..offsets.len()).find(|&k| (1..shape.components).any(|c| at(k, c) != offsets[k] + c * stride))
-        {
+        let expected = |k: usize, c: usize| offsets[k].saturating_add(c.saturating_mul(stride));
+        match (0..offsets.len()).find(|&k| (1..shape.components).any(|c| at(k, c) != expected(k, c))) {
             None => Self::with_offsets(shape, l_len, stride, &offsets)?.oriented_like(self),
             Some(k) => {
                 let (element, node) = (k / shape.nodes, k % shape.nodes);
