@@ -4,8 +4,8 @@ use std::ops::ControlFlow;
 
 use ceed::io::bal::Problem;
 use ceed::{
-    Ceed, CellArrays, CellPattern, Error, LinearOperator, PinnedBuffer, Reason, Schur, SchurBlocks,
-    SchurJacobi, Solver, Vector,
+    Ceed, CellPattern, Error, LinearOperator, PinnedBuffer, Reason, Schur, SchurBlocks, SchurJacobi, Solver,
+    Vector,
 };
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -76,14 +76,7 @@ impl Model {
     /// Analyses the problem's structure, and allocates.
     pub fn new(ceed: &Ceed, problem: &Problem) -> Result<Self> {
         let cells = problem.cells();
-        let pattern = CellPattern::new(CellArrays {
-            row_sizes: &cells.row_sizes,
-            column_sizes: &cells.column_sizes,
-            cell_offsets: &cells.cell_offsets,
-            cell_columns: &cells.cell_columns,
-            cell_positions: &cells.cell_positions,
-            value_count: cells.value_count,
-        })?;
+        let pattern = CellPattern::new(cells.arrays())?;
         let schur = Schur::new(ceed.cell_matrix(&pattern, problem.points())?)?;
         let ((rows, columns), camera_columns) = (pattern.shape(), schur.shape().0);
         Ok(Self {

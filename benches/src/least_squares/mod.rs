@@ -55,17 +55,7 @@ impl Jacobian {
 
     /// Checks its structure, with the cells' values at `cell_positions`.
     fn pattern(&self, cell_positions: &[u32]) -> ceed::Result<CellPattern> {
-        let &Cells {
-            ref row_sizes, ref column_sizes, ref cell_offsets, ref cell_columns, value_count, ..
-        } = &self.cells;
-        CellPattern::new(CellArrays {
-            row_sizes,
-            column_sizes,
-            cell_offsets,
-            cell_columns,
-            cell_positions,
-            value_count,
-        })
+        CellPattern::new(CellArrays { cell_positions, ..self.cells.arrays() })
     }
 
     /// Starts the peer and hands it the Jacobian.

@@ -21,6 +21,7 @@ mod scene;
 use std::path::Path;
 
 use camera::Camera;
+use ceed_core::CellArrays;
 pub use scene::Scene;
 
 use crate::input::Input;
@@ -52,7 +53,7 @@ pub struct Problem {
     start: Vec<f64>,
 }
 
-/// The structure of a problem's Jacobian. The fields are those of `ceed::CellArrays`.
+/// The structure of a problem's Jacobian, which owns its [`arrays`](Self::arrays).
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cells {
     /// 2 for each observation.
@@ -67,6 +68,20 @@ pub struct Cells {
     pub cell_positions: Vec<u32>,
     /// 24 for each observation.
     pub value_count: usize,
+}
+
+impl Cells {
+    /// What a [`CellPattern`](ceed_core::CellPattern) is made from.
+    pub fn arrays(&self) -> CellArrays<'_, u32> {
+        CellArrays {
+            row_sizes: &self.row_sizes,
+            column_sizes: &self.column_sizes,
+            cell_offsets: &self.cell_offsets,
+            cell_columns: &self.cell_columns,
+            cell_positions: &self.cell_positions,
+            value_count: self.value_count,
+        }
+    }
 }
 
 /// Reads a BAL file, plain or gzipped.
