@@ -1,6 +1,11 @@
 //! Aligned text tables, and the way that figures and targets show in them.
 
+#[path = "../../ceed-cli/src/duration.rs"]
+mod duration;
+
 use std::fmt;
+
+pub use duration::duration;
 
 /// Rows of cells. The first and last columns are aligned left, the others right.
 #[derive(Default)]
@@ -34,17 +39,6 @@ impl fmt::Display for Table {
 /// A figure as `show` writes it, or a dash.
 pub fn cell(figure: Option<f64>, show: fn(f64) -> String) -> String {
     figure.map_or("-".into(), show)
-}
-
-/// A time with three digits or more, in the unit that suits it.
-pub fn duration(seconds: f64) -> String {
-    let (value, unit) = match seconds {
-        1.0.. => (seconds, "s"),
-        1e-3.. => (seconds * 1e3, "ms"),
-        _ => (seconds * 1e6, "µs"),
-    };
-    let decimals = usize::from(value < 100.0) + usize::from(value < 10.0);
-    format!("{value:.decimals$} {unit}")
 }
 
 /// Bytes per second, in GB/s.

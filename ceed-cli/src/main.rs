@@ -3,6 +3,7 @@
 mod arguments;
 mod backends;
 mod conformance;
+mod duration;
 mod failure;
 mod info;
 #[cfg(unix)]

@@ -3,8 +3,9 @@
 use ceed::Report;
 use serde_json::json;
 
+use crate::duration::duration;
 use crate::failure::Failure;
-use crate::output::{Lines, Output, duration};
+use crate::output::{Lines, Output};
 
 /// The facts of a solve. Each is missing until its stage has been reached.
 #[derive(Default)]
