@@ -134,32 +134,28 @@ pub(super) unsafe fn decode_fields(
     unsafe { array(fields, count) }.iter().map(decode).collect()
 }
 
+/// Copies a batch between the form of the core and that of the ABI.
+macro_rules! same_points {
+    ($from:ident => $to:ident $(, size: $size:expr)?) => {
+        $to {
+            $(size: $size,)?
+            vector_bytes: $from.vector_bytes,
+            points: $from.points,
+            weights: $from.weights,
+            parameters: $from.parameters,
+            inputs: $from.inputs,
+            input_count: $from.input_count,
+            coefficients: $from.coefficients,
+            results: $from.results,
+            result_count: $from.result_count,
+        }
+    };
+}
+
 unsafe extern "C" fn run(context: *const c_void, batch: *const PointBatch) -> bool {
     // SAFETY: the context is a callback of the plan that the host keeps, and the plugin made the batch.
     let (callback, plain) = unsafe { (&*context.cast::<Callback>(), read(batch)) };
-    let PointBatch {
-        vector_bytes,
-        points,
-        weights,
-        parameters,
-        inputs,
-        input_count,
-        coefficients,
-        results,
-        result_count,
-        ..
-    } = plain;
-    callback(&Batch {
-        vector_bytes,
-        points,
-        weights,
-        parameters,
-        inputs,
-        input_count,
-        coefficients,
-        results,
-        result_count,
-    })
+    callback(&same_points!(plain => Batch))
 }
 
 impl OperatorStage {
@@ -187,28 +183,7 @@ impl OperatorStage {
         let context = self.context.expose_provenance();
         let callback = self.run.map(|run| {
             Arc::new(move |batch: &Batch| {
-                let Batch {
-                    vector_bytes,
-                    points,
-                    weights,
-                    parameters,
-                    inputs,
-                    input_count,
-                    coefficients,
-                    results,
-                    result_count,
-                } = *batch;
-                let plain = sized!(PointBatch {
-                    vector_bytes,
-                    points,
-                    weights,
-                    parameters,
-                    inputs,
-                    input_count,
-                    coefficients,
-                    results,
-                    result_count
-                });
+                let plain = same_points!(batch => PointBatch, size: size_of::<PointBatch>());
                 // SAFETY: the host keeps the context for as long as the object.
                 unsafe { run(std::ptr::with_exposed_provenance(context), &plain) }
             }) as Callback
