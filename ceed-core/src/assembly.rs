@@ -1,7 +1,7 @@
 //! The map from values in a caller's order, with duplicates, to a matrix's stored values.
 
 use crate::backend::memory;
-use crate::pattern::{check_indices, check_offsets};
+use crate::indices::{check_indices, check_offsets};
 use crate::{Error, Result, Scalar};
 
 /// Each stored item is the sum of some given items, in the order in which they were given. An item

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::cycle::{Multigrid, Tuning};
+use super::{Multigrid, Tuning};
 use crate::backend::memory;
 use crate::ranks::Ranks;
 use crate::{BlockPattern, Ceed, Matrix, Result, Scalar, Vector};

@@ -1,15 +1,16 @@
 //! Algebraic multigrid by aggregation.
 //!
 //! [`hierarchy`] chooses the levels on the host, from the [`graph`] of the matrix by [`pairing`].
-//! All that depends on later values is in [`cycle`], and runs on the backend.
+//! All that depends on later values is in each [`level`], and runs on the backend.
 
 mod aggregation;
 mod border;
 mod coarsest;
-mod cycle;
 mod graph;
 mod hierarchy;
+mod level;
 mod modes;
+mod multigrid;
 mod pairing;
 mod smoother;
 mod survey;
@@ -18,9 +19,9 @@ use std::fmt;
 
 pub use aggregation::Aggregation;
 pub use border::Border;
-pub(crate) use cycle::{Multigrid, Tuning};
 use modes::Modes;
 pub use modes::rigid_body_modes;
+pub(crate) use multigrid::{Multigrid, Tuning};
 use parking_lot::Mutex;
 pub(crate) use survey::asymmetry;
 

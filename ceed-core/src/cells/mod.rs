@@ -4,9 +4,11 @@ mod crs;
 mod damped;
 mod matrix;
 mod pattern;
+mod points;
 mod schur;
 
 pub use crs::{Crs, CrsMatrix};
 pub use matrix::CellMatrix;
 pub use pattern::{Cell, CellArrays, CellPattern};
-pub use schur::{Points, Schur, SchurBlocks, SchurJacobi};
+pub use points::Points;
+pub use schur::{Schur, SchurBlocks, SchurJacobi};

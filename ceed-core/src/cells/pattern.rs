@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::backend::memory;
 use crate::error::check_length;
-use crate::pattern::check_offsets;
+use crate::indices::check_offsets;
 use crate::{Error, Index, Result};
 
 /// The arrays that describe a least-squares Jacobian: its rows and columns come in blocks, and a

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{ELayout, ElemShape, Strides};
 use crate::backend::memory;
 use crate::error::check_length;
-use crate::pattern::check_indices;
+use crate::indices::check_indices;
 use crate::{Ceed, Error, Index, Result};
 
 /// Which entries of an L-vector each element takes. Clones are cheap.

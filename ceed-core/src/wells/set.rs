@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::backend::memory;
-use crate::pattern::{check_indices, check_offsets};
+use crate::indices::{check_indices, check_offsets};
 use crate::{Error, Index, Result, Scalar};
 
 /// A well's B or C: one row-major `well_dim × cell_dim` block for each perforation.
