@@ -60,7 +60,7 @@ impl<T> Shared<T> {
     }
 
     /// Whether both share one object.
-    pub fn is(&self, other: &Self) -> bool {
+    pub(crate) fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.object, &other.object)
     }
 

@@ -2,7 +2,7 @@
 //!
 //! A handle shares its object, and an object keeps all that it uses alive. The borrow rules that Rust checks
 //! when it compiles are checked here at each call, and breaking them is an error. There is one [`Operator`] and
-//! one [`Preconditioner`] type; a new sort of either implements [`Kind`] or [`Approximation`].
+//! one [`Preconditioner`] type; a new sort of either implements `Kind` or [`Approximation`].
 
 mod context;
 mod kinds;
@@ -13,7 +13,8 @@ mod vector;
 
 pub use context::{Context, Shared};
 pub use kinds::{Element, Gallery};
-pub use operator::{Kind, Operator, OperatorUser, Values};
+use operator::{Kind, OperatorUser};
+pub use operator::{Operator, Values};
 pub use preconditioner::{Approximation, Levels, Preconditioner, PreconditionerUser};
 pub use solver::{Solver, Watch};
 pub use vector::Vector;

@@ -8,7 +8,7 @@ use crate::{Approximation, Context, Shared, Vector, invalid};
 
 /// What is done with a lent operator. Lending, where returning a reference would not do, lets a kind be put together
 /// from other shared objects.
-pub type OperatorUser<'a> = Box<dyn FnOnce(&dyn LinearOperator) -> Result<()> + 'a>;
+pub(crate) type OperatorUser<'a> = Box<dyn FnOnce(&dyn LinearOperator) -> Result<()> + 'a>;
 
 /// New values for an operator.
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ pub enum Values<'a> {
 }
 
 /// A sort of [`Operator`]. What it leaves out is an error that gives its name.
-pub trait Kind: Any + Send {
+pub(crate) trait Kind: Any + Send {
     /// What it is, as in `a matrix`.
     fn name(&self) -> &'static str;
 
@@ -59,7 +59,7 @@ pub struct Operator {
 
 impl Operator {
     /// Shares an operator of `context`, whose shape never changes.
-    pub fn new(context: &Context, kind: impl Kind) -> Result<Self> {
+    pub(crate) fn new(context: &Context, kind: impl Kind) -> Result<Self> {
         let mut shape = (0, 0);
         kind.lend(Box::new(|a| {
             shape = a.shape();
@@ -94,19 +94,23 @@ impl Operator {
     }
 
     /// Lends it as what a solver takes.
-    pub fn lend(&self, user: impl FnOnce(&dyn LinearOperator) -> Result<()>) -> Result<()> {
+    pub(crate) fn lend(&self, user: impl FnOnce(&dyn LinearOperator) -> Result<()>) -> Result<()> {
         self.kind.read(|kind| kind.lend(Box::new(user)))
     }
 
     /// Lends it as the kind `K`, which an error calls `wanted`.
-    pub fn read_as<K: Kind, R>(&self, wanted: &str, body: impl FnOnce(&K) -> Result<R>) -> Result<R> {
+    pub(crate) fn read_as<K: Kind, R>(&self, wanted: &str, body: impl FnOnce(&K) -> Result<R>) -> Result<R> {
         self.kind.read(|kind| {
             body((&**kind as &dyn Any).downcast_ref().ok_or_else(|| other(kind.name(), wanted))?)
         })
     }
 
     /// Like [`read_as`](Self::read_as), for a change.
-    pub fn write_as<K: Kind, R>(&self, wanted: &str, body: impl FnOnce(&mut K) -> Result<R>) -> Result<R> {
+    pub(crate) fn write_as<K: Kind, R>(
+        &self,
+        wanted: &str,
+        body: impl FnOnce(&mut K) -> Result<R>,
+    ) -> Result<R> {
         self.kind.write(|kind| {
             let name = kind.name();
             body((&mut **kind as &mut dyn Any).downcast_mut().ok_or_else(|| other(name, wanted))?)

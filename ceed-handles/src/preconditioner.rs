@@ -35,7 +35,7 @@ pub type Preconditioner = Shared<Box<dyn Approximation>>;
 
 impl Preconditioner {
     /// Shares a preconditioner of `context`.
-    pub fn new(context: &Context, approximation: Box<dyn Approximation>) -> Self {
+    fn new(context: &Context, approximation: Box<dyn Approximation>) -> Self {
         context.share("preconditioner", approximation)
     }
 
@@ -64,7 +64,7 @@ impl Preconditioner {
     }
 
     /// Lends it as what a solver takes.
-    pub fn lend(&self, user: impl FnOnce(&dyn ceed::Preconditioner) -> Result<()>) -> Result<()> {
+    pub(crate) fn lend(&self, user: impl FnOnce(&dyn ceed::Preconditioner) -> Result<()>) -> Result<()> {
         self.read(|approximation| approximation.lend(Box::new(user)))
     }
 }

@@ -24,8 +24,7 @@ impl Context {
         Ok(self.adopt(unsafe { self.ceed().borrow(start, len)? }))
     }
 
-    /// Shares a vector of this context.
-    pub fn adopt(&self, vector: ceed::Vector) -> Vector {
+    fn adopt(&self, vector: ceed::Vector) -> Vector {
         self.share("vector", vector)
     }
 }

@@ -103,7 +103,7 @@ impl<T: Scalar> Partition<T> {
     }
 
     /// This rank's entries of a spread vector.
-    pub fn owned_len(&self) -> usize {
+    pub(crate) fn owned_len(&self) -> usize {
         self.owned().len() * self.block_size()
     }
 

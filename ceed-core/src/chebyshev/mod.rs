@@ -82,8 +82,7 @@ impl<T: Scalar> Chebyshev<T> {
         self.interval.clone()
     }
 
-    /// Changes the eigenvalues that it damps.
-    pub fn set_interval(&mut self, interval: RangeInclusive<f64>) -> Result<()> {
+    fn set_interval(&mut self, interval: RangeInclusive<f64>) -> Result<()> {
         let (&low, &high) = (interval.start(), interval.end());
         if !(0.0 < low && low < high && high.is_finite()) {
             return Err(Error::invalid(

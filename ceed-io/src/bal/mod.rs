@@ -28,9 +28,9 @@ use crate::input::Input;
 use crate::{Cause, Error};
 
 /// The unknowns of a point: its position.
-pub const POINT_SIZE: usize = 3;
+const POINT_SIZE: usize = 3;
 /// The unknowns of a camera: a rotation vector, a translation, the focal length, and two radial distortions.
-pub const CAMERA_SIZE: usize = 9;
+const CAMERA_SIZE: usize = 9;
 /// The values of an observation's cell in E, and of that in F.
 const CELL_VALUES: [usize; 2] = [2 * POINT_SIZE, 2 * CAMERA_SIZE];
 
