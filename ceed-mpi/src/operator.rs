@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use ceed_core::backend::memory;
 use ceed_core::{BlockJacobi, Form, LinearOperator, Operator, Result, Scalar, Vector};
 use parking_lot::Mutex;
 
@@ -91,13 +92,12 @@ impl<T: Scalar> Partition<T> {
 
     /// How many ranks fix each owned entry.
     fn fixed_anywhere(&self, form: &Form<T>) -> Result<Vector<T>> {
-        let mut flags = vec![T::zero(); self.ids().len() * self.block_size()];
+        let len = self.ids().len() * self.block_size();
+        let mut flags = memory::zeros(len)?;
         for &entry in form.fixed() {
-            let outside = invalid(
-                "constraint",
-                format!("entry {entry} is fixed, but a vector has {} entries", flags.len()),
-            );
-            *flags.get_mut(entry as usize).ok_or(outside)? = T::one();
+            let outside =
+                || invalid("constraint", format!("entry {entry} is fixed, but a vector has {len} entries"));
+            *flags.get_mut(entry as usize).ok_or_else(outside)? = T::one();
         }
         let mut counts = self.vector()?;
         self.sum_to_owners(&self.ceed().vector_from(&flags)?, &mut counts).map(|()| counts)
