@@ -19,6 +19,8 @@
 // The inverses of diagonal blocks, from a `BlockJacobiDescription`. It is refreshed with the values that
 // the blocks are taken from, and then reports the first that is singular. Forward: `[r] → [D⁻¹ r]`.
 // Transposed: `[r] → [D⁻ᵀ r]`. Blocks: `[] → [D⁻¹]`, row-major and back to back.
+// A block is singular if its condition number is above 1 / (4ε), once its rows and columns are scaled to a
+// largest entry near 1.
 #define CEEDP_KIND_BLOCK_JACOBI 5
 
 // The CRS structure of a `CellPattern`, with sorted columns. It is asked for in `float`, and its outputs

@@ -74,6 +74,13 @@ def test_cpr_takes_or_finds_the_block_size(context):
         assert report.iterations < ilu.iterations
 
 
+def test_ilu_finds_whole_blocks_and_pivots_inside_them(context):
+    a = sparse.csr_array(([0.0, 1.0, 2.0, 0.0], [0, 1, 0, 1], [0, 2, 4]))
+    assert_close(ceed.solve(a, [3, 4], resource=context)[0], [2, 3])
+    with pytest.raises(ceed.SingularError):
+        ceed.solve(a, [3, 4], block_size=1, resource=context)
+
+
 def test_not_converging_raises_with_the_report_and_the_last_iterate(context):
     with pytest.raises(ceed.NotConvergedError, match="iteration limit") as raised:
         ceed.solve(A, B, pc=None, max_iterations=2, resource=context)

@@ -56,8 +56,13 @@ impl Job<'_> {
     fn solve(&mut self) -> Result<(), Failure> {
         let options = self.options;
         check(options)?;
-        crate::plugins::load(&options.plugins)?;
+        let loaded = crate::plugins::load(&options.plugins)?;
         let ceed = Ceed::new(&options.resource)?;
+        if let Some(first) =
+            loaded.first().filter(|_| options.resource == "auto" && !loaded.contains(&ceed.resource()))
+        {
+            eprintln!("hint: this runs on {}; for the plugin, give --resource {first}", ceed.resource());
+        }
         self.describe(&ceed);
         let system = self.read()?;
         let b = ceed.vector_from(&system.rhs)?;
@@ -110,6 +115,7 @@ impl Job<'_> {
             (None, None) => "A·1".into(),
         });
         let system = System::new(source, self.options)?;
+        self.summary.block_size = Some(system.pattern.block_size());
         self.summary.read_seconds = Some(start.elapsed().as_secs_f64());
         Ok(system)
     }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use ceed::{BlockPattern, Error};
+use ceed::{BlockPattern, Error, PreconditionerKind};
 
 use crate::arguments::Solve;
 use crate::failure::Failure;
@@ -57,7 +57,15 @@ impl System {
             Positions::Blocks(pattern) => (pattern, source.values),
             Positions::Triplets { rows, columns } => {
                 check_proportions(size, block_size, &rows)?;
-                BlockPattern::from_triplets(shape, block_size, &rows, &columns)?.assemble(&source.values)?
+                let mut pattern = BlockPattern::from_triplets(shape, block_size, &rows, &columns)?;
+                let whole = pattern.whole_block_size();
+                if whole != block_size
+                    && options.pc == PreconditionerKind::Ilu0
+                    && options.input.block_size.is_none()
+                {
+                    pattern = BlockPattern::from_triplets(shape, whole, &rows, &columns)?;
+                }
+                pattern.assemble(&source.values)?
             }
         };
         let rhs = rhs.unwrap_or_else(|| {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ceed_core::backend::{Arguments, Buffer, Description, Mode, Object, Operands, Plan};
+use ceed_core::backend::{Arguments, Buffer, Description, Kind, Mode, Object, Operands, Plan};
 use ceed_core::{Error, Result, Scalar};
 
 use super::buffer::PluginBuffer;
@@ -11,6 +11,7 @@ use crate::abi::{self, List, encode_kind, encode_mode, scalar_number, sized, wit
 
 pub struct PluginObject {
     raw: Foreign<abi::Object>,
+    kind: Kind,
     /// An operator's object calls the plan's functions.
     _plan: Option<Arc<Plan>>,
     session: Arc<Session>,
@@ -24,7 +25,7 @@ impl PluginObject {
         // SAFETY: the struct is that of this kind, and outlives the call.
         with_encoded(description, |plain| unsafe { call!(session.plugin, create(&mut raw, plain)) })?;
         let _plan = if let Description::Operator(plan) = description { Some(plan.clone()) } else { None };
-        Ok(Self { raw: Foreign(raw), _plan, session: session.clone() })
+        Ok(Self { raw: Foreign(raw), kind: description.kind(), _plan, session: session.clone() })
     }
 
     /// Lends `call` the operands in the ABI's form.
@@ -74,8 +75,8 @@ impl<T: Scalar> Object<T> for PluginObject {
             Error::Unsupported { .. } => Error::Plugin {
                 file: self.session.plugin.file.clone(),
                 cause: format!(
-                    "it made an object of kind {}, but cannot apply it in the mode {mode:?}",
-                    self.raw.0.kind
+                    "it made an object of the kind {:?}, but cannot apply it in the mode {mode:?}",
+                    self.kind
                 ),
             },
             other => other,

@@ -15,8 +15,6 @@ from ._operator import Operator
 Sparse: TypeAlias = Any
 """A SciPy sparse matrix or array of any format, or a dense one."""
 
-_LARGEST_GUESS = 8
-
 
 class _Entries(NamedTuple):
     """A matrix in one of the two forms that a backend takes: BSR, or scalar triplets."""
@@ -48,24 +46,6 @@ def _entries(a: Sparse, block_size: int | None) -> _Entries:
         return _Entries(a.shape, size, True, a.indptr, a.indices[: a.indptr[-1]], a.data[: a.indptr[-1]])
     triplets = a.tocoo(copy=False)
     return _Entries(a.shape, size, False, triplets.row, triplets.col, triplets.data)
-
-
-def reservoir_block_size(a: Sparse) -> int:
-    """The unknowns of a cell: BSR's block size, or else the largest whose blocks are all stored in full."""
-    a = _as_sparse(a)
-    if a.format == "bsr" and a.blocksize[0] == a.blocksize[1] > 1:
-        return int(a.blocksize[0])
-    if a.shape[0] == 0:
-        return 1
-    shape, triplets = a.shape, a.tocoo(copy=False)
-    pattern = sparse.csr_array((np.ones(triplets.nnz, bool), (triplets.row, triplets.col)), shape)
-    for size in range(_LARGEST_GUESS, 1, -1):
-        divides = shape[0] % size == shape[1] % size == pattern.nnz % size**2 == 0
-        if divides and pattern.tobsr((size, size)).nnz == pattern.nnz:
-            return size
-    raise ArgumentError(
-        "CPR needs block_size=, the unknowns of a cell: the matrix does not show whole blocks"
-    )
 
 
 class Matrix(Operator):
@@ -121,3 +101,10 @@ class Matrix(Operator):
         pattern = (np.frombuffer(array, np.uint32).astype(np.int64) for array in (columns, offsets))
         arrays: Any = (np.frombuffer(values).reshape(-1, size, size), *pattern)
         return sparse.bsr_array(arrays, shape=self.shape)
+
+
+def in_whole_blocks(a: Sparse, context: Context) -> Matrix:
+    """`a` in BSR's blocks, or else in the largest that are all stored in full."""
+    matrix = Matrix(a, resource=context)
+    size = matrix._native.whole_block_size()
+    return matrix if size == matrix.block_size else Matrix(a, block_size=size, resource=context)

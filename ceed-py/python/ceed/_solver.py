@@ -10,7 +10,7 @@ from . import _native
 from ._arrays import Array, Call, count
 from ._context import Context, context_of
 from ._errors import ArgumentError, NotConvergedError, Report
-from ._matrix import Matrix, Sparse, reservoir_block_size
+from ._matrix import Matrix, Sparse, in_whole_blocks
 from ._operator import Map, Operator, checked, on_context
 from ._preconditioner import Options, Preconditioner, check_names
 
@@ -122,9 +122,13 @@ def solve(
         if block_size is not None:
             raise ArgumentError("block_size is only for a SciPy matrix")
         operator = on_context(context, a)
+    elif block_size is None and isinstance(pc, str) and pc in ("ilu0", "cpr"):
+        operator = matrix = in_whole_blocks(a, context)
+        if pc == "cpr" and matrix.block_size == 1 and matrix.shape[0] > 0:
+            raise ArgumentError(
+                "CPR needs block_size=, the unknowns of a cell: the matrix does not show whole blocks"
+            )
     else:
-        if block_size is None and isinstance(pc, str) and pc == "cpr":
-            block_size = reservoir_block_size(a)
         operator = Matrix(a, block_size=block_size, resource=context)
     if isinstance(pc, str):
         pc = None if pc == "none" and not options else Preconditioner(operator, pc, **options)

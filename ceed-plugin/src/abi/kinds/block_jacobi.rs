@@ -12,6 +12,8 @@ use crate::abi::{array, sized};
 /// The inverses of diagonal blocks, from a `BlockJacobiDescription`. It is refreshed with the values that
 /// the blocks are taken from, and then reports the first that is singular. Forward: `[r] → [D⁻¹ r]`.
 /// Transposed: `[r] → [D⁻ᵀ r]`. Blocks: `[] → [D⁻¹]`, row-major and back to back.
+/// A block is singular if its condition number is above 1 / (4ε), once its rows and columns are scaled to a
+/// largest entry near 1.
 pub const KIND_BLOCK_JACOBI: u32 = 5;
 
 /// Consecutive square blocks on a diagonal, and where their values come from.
