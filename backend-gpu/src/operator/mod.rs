@@ -22,6 +22,8 @@ use crate::{Gpu, constraint};
 
 /// The operations that take as long as reading a coefficient from memory.
 const BALANCE: f64 = 40.0;
+/// The points of a thread's line beyond which a curved cell is better stored. Only simplices have as many.
+const LONG_LINE: usize = 32;
 
 pub struct Operator<T> {
     plan: Arc<Plan>,
@@ -103,6 +105,14 @@ impl<T: Scalar> Kernel<T> {
 fn stores(plan: &Plan) -> bool {
     let is_straight = plan.setup.inputs.iter().all(pass::is_blended);
     let components = plan.apply.inputs.iter().map(Field::components).max().filter(|_| !is_straight);
+    // Its gradient no longer fits them if it has as many nodes as points, or a long line.
+    let is_bulky = |field: &Field| {
+        let (nodes, has_gradient) = (field.map.shape().nodes, field.terms.len() > 1);
+        has_gradient && nodes > 8 && (nodes >= plan.point_count() || plan.points()[0] > LONG_LINE)
+    };
+    if plan.setup.inputs.iter().any(is_bulky) {
+        return plan.stores(0.0);
+    }
     plan.stores(BALANCE / components.unwrap_or(1) as f64)
 }
 
