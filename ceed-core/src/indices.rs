@@ -30,6 +30,7 @@ pub(crate) fn check_offsets(what: &'static str, offsets: &[impl Index], blocks: 
 }
 
 /// Copies indices that are all in `0..end`; `describe` words the first that is not.
+#[inline]
 pub(crate) fn check_indices<I: Index>(
     what: &'static str,
     indices: &[I],

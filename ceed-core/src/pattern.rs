@@ -222,7 +222,7 @@ impl BlockPattern {
     }
 
     /// The stored block in this block row and column, if there is one.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(&self, row: usize, column: usize) -> Option<usize> {
         let (blocks, columns) = (self.row(row), self.columns());
         let k = blocks.start + count_below(&columns[blocks.clone()], column);

@@ -22,7 +22,7 @@ pub fn row_factors<T: Scalar>(pattern: &BlockPattern, values: &[T]) -> Result<Op
     let diagonal = memory::collect((0..pattern.block_rows()).map(|i| entry(i, i)))?;
     // Prim's algorithm. Positive numbers are ordered as their bits are.
     let (mut factors, mut offered) =
-        (memory::zeros::<f64>(diagonal.len())?, memory::zeros::<u64>(diagonal.len())?);
+        (memory::filled(0.0, diagonal.len())?, memory::filled(0, diagonal.len())?);
     let mut frontier = BinaryHeap::new();
     for root in 0..diagonal.len() {
         frontier.push((0, root, 1.0_f64.to_bits()));
@@ -31,20 +31,23 @@ pub fn row_factors<T: Scalar>(pattern: &BlockPattern, values: &[T]) -> Result<Op
                 continue;
             }
             factors[i] = f64::from_bits(factor);
-            let bytes = (frontier.len() + pattern.row(i).len()) * size_of::<(u64, usize, u64)>();
-            frontier.try_reserve(pattern.row(i).len()).map_err(|_| Error::OutOfMemory { bytes })?;
-            for (ij, j) in pattern
-                .row(i)
-                .map(|ij| (ij, pattern.columns()[ij] as usize))
-                .filter(|&(_, j)| factors[j] == 0.0)
-            {
-                let (forth, back) = (values[ij].widen(), entry(j, i));
+            for (&j, forth) in pattern.columns()[pattern.row(i)].iter().zip(&values[pattern.row(i)]) {
+                let j = j as usize;
+                if factors[j] != 0.0 {
+                    continue;
+                }
+                let (forth, back) = (forth.widen(), entry(j, i));
                 let (strength, factor) =
                     (forth / diagonal[i] * (back / diagonal[j]), factors[i] * (forth / back).abs());
                 // Far from 1, a factor says that the coupling is no flux.
                 if strength > 0.0 && strength.to_bits() > offered[j] && (1e-15..1e15).contains(&factor) {
                     offered[j] = strength.to_bits();
-                    frontier.push((offered[j], j, factor.to_bits()));
+                    let offer = (offered[j], j, factor.to_bits());
+                    if frontier.len() == frontier.capacity() {
+                        let bytes = 2 * frontier.len() * size_of_val(&offer);
+                        frontier.try_reserve(1).map_err(|_| Error::OutOfMemory { bytes })?;
+                    }
+                    frontier.push(offer);
                 }
             }
         }
