@@ -8,6 +8,7 @@ mod assembly;
 pub mod backend;
 mod basis;
 mod block_jacobi;
+mod blocking;
 mod cells;
 mod chebyshev;
 mod colouring;

@@ -168,35 +168,6 @@ impl BlockPattern {
         self.sorted.row(block_row)
     }
 
-    /// For a scalar pattern, the largest block size up to 8 at which every block is stored in full; else its own.
-    /// ILU(0) has the same factors at that size, and is about twice as fast.
-    ///
-    /// ```
-    /// # use ceed::BlockPattern;
-    /// let pairs = BlockPattern::new(1, &[0, 2, 4, 8, 12], &[0, 1, 0, 1, 0, 1, 2, 3, 0, 1, 2, 3])?;
-    /// let one_missing = BlockPattern::new(1, &[0, 2, 4, 8, 11], &[0, 1, 0, 1, 0, 1, 2, 3, 1, 2, 3])?;
-    /// assert_eq!([pairs.whole_block_size(), one_missing.whole_block_size()], [2, 1]);
-    /// # Ok::<(), ceed::Error>(())
-    /// ```
-    pub fn whole_block_size(&self) -> usize {
-        let ((height, width), columns) = (self.shape(), |row| &self.columns()[self.row(row)]);
-        let is_whole = |&size: &usize| {
-            // Columns ascend strictly, so the ends of a run tell what is between them.
-            let is_block = |run: &[u32]| {
-                (run[0] as usize).is_multiple_of(size)
-                    && run.get(size - 1) == Some(&run[0].wrapping_add(size as u32 - 1))
-            };
-            height.is_multiple_of(size)
-                && width.is_multiple_of(size)
-                && (0..height).step_by(size).all(|first| {
-                    columns(first).chunks(size).all(is_block)
-                        && (1..size).all(|k| columns(first + k) == columns(first))
-                })
-        };
-        let is_scalar = self.block_size() == 1 && self.block_count() > 0;
-        (2..=8).rev().filter(|_| is_scalar).find(is_whole).unwrap_or(self.block_size())
-    }
-
     /// Converts to sorted BSR on the host: the pattern that takes values in stored order, and
     /// `values` summed into that order.
     pub fn assemble<T: Scalar>(&self, values: &[T]) -> Result<(Self, Vec<T>)> {

@@ -141,6 +141,12 @@ impl Operator {
         detached(py, || self.0.read_matrix(|matrix| Ok(matrix.pattern().whole_block_size())))
     }
 
+    fn ilu_block_size(&self, py: Python<'_>) -> PyResult<usize> {
+        detached(py, || {
+            self.0.read_matrix(|matrix| matrix.pattern().ilu_block_size(&matrix.values().read()?))
+        })
+    }
+
     /// The bytes of a matrix's row offsets, columns and values.
     fn bsr<'py>(&self, py: Python<'py>) -> PyResult<[Bound<'py, PyByteArray>; 3]> {
         let copy = |matrix: &ceed::Matrix| Ok((matrix.pattern().clone(), matrix.values().to_vec()?));

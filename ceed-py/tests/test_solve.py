@@ -74,11 +74,13 @@ def test_cpr_takes_or_finds_the_block_size(context):
         assert report.iterations < ilu.iterations
 
 
-def test_ilu_finds_whole_blocks_and_pivots_inside_them(context):
-    a = sparse.csr_array(([0.0, 1.0, 2.0, 0.0], [0, 1, 0, 1], [0, 2, 4]))
-    assert_close(ceed.solve(a, [3, 4], resource=context)[0], [2, 3])
-    with pytest.raises(ceed.SingularError):
-        ceed.solve(a, [3, 4], block_size=1, resource=context)
+@pytest.mark.parametrize(("corner", "size"), [(3, 2), (0.2500001, 1)])
+def test_ilu_takes_whole_blocks_that_are_well_conditioned(context, corner, size):
+    a = sparse.kron(line(20), [[4, 1], [1, corner]], "csr")
+    b = a @ np.ones(40)
+    found, given = (ceed.solve(a, b, block_size=asked, resource=context)[0] for asked in (None, size))
+    assert np.array_equal(found, given)
+    assert not np.array_equal(found, ceed.solve(a, b, block_size=3 - size, resource=context)[0])
 
 
 def test_not_converging_raises_with_the_report_and_the_last_iterate(context):

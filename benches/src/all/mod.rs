@@ -6,15 +6,11 @@ mod sheet;
 use anyhow::{Result, ensure};
 use ceed::Ceed;
 use clap::Parser;
-use peak_alloc::PeakAlloc;
 
 use crate::Benchmark;
 use crate::machine::{Machine, Settings};
 use plan::Size;
 use sheet::{Run, Sheet};
-
-#[global_allocator]
-static HOST_MEMORY: PeakAlloc = PeakAlloc;
 
 /// The arguments of `ceed-bench all`.
 #[derive(clap::Args)]
@@ -50,13 +46,16 @@ pub fn run(settings: &Settings, options: &Options) -> Result<()> {
                     println!("\n> {line}");
                     machine.settings.f32 = f32;
                     machine.settings.no_peer = settings.no_peer || size == Size::Tenfold;
-                    // A new context counts its peak from nothing.
+                    // A new context counts its peak from nothing, and Linux counts the process's from here.
                     machine.ceed = Ceed::new(&machine.resource)?;
-                    HOST_MEMORY.reset_peak_usage();
+                    let counts_host = std::fs::write("/proc/self/clear_refs", "5").is_ok();
                     if let Err(error) = benchmark.run(&machine) {
                         failures.push(format!("{line} --resource {resource}: {error:#}"));
                     }
-                    let bytes = [HOST_MEMORY.peak_usage(), machine.ceed.memory().peak_bytes];
+                    let bytes = [
+                        peak_resident_bytes().filter(|_| counts_host).unwrap_or(0),
+                        machine.ceed.memory().peak_bytes,
+                    ];
                     sheet.runs.push(Run {
                         case: number,
                         size,
@@ -72,4 +71,9 @@ pub fn run(settings: &Settings, options: &Options) -> Result<()> {
     }
     ensure!(failures.is_empty(), "these could not be timed:\n{}", failures.join("\n"));
     Ok(())
+}
+
+fn peak_resident_bytes() -> Option<usize> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    Some(status.split_whitespace().skip_while(|&word| word != "VmHWM:").nth(1)?.parse::<usize>().ok()? << 10)
 }

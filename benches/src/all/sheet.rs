@@ -76,7 +76,12 @@ impl Sheet {
 
 impl fmt::Display for Sheet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let peers = self.sorted(|_, figure| figure.peer.as_ref().map(|(name, seconds)| (&**name, *seconds)));
+        let [peers, interfaces] = [false, true].map(|is_ours| {
+            self.sorted(|_, figure| {
+                let (name, seconds) = figure.peer.as_ref()?;
+                ((name == "Rust") == is_ours).then_some((name, *seconds))
+            })
+        });
         let singles = self.sorted(|run, figure| {
             Some(("f64", self.double(run, run.size).filter(|_| run.f32)?.seconds(&figure.stage)?))
         });
@@ -85,6 +90,7 @@ impl fmt::Display for Sheet {
             self.sorted(|run, figure| Some(("copy", figure.floor.filter(|_| run.size != Size::Small)?)));
         let sections = [
             ("Speed-up over the peer", peers, times as fn(f64) -> String),
+            ("Speed of the other interfaces over Rust's", interfaces, times),
             ("Speed-up of f32 over f64", singles, times),
             ("Of a copy's speed", floors, percent),
             ("Growth at ten times the size", self.growth(), times),

@@ -81,8 +81,16 @@ pub fn run(machine: &Machine, options: &Options) -> Result<()> {
         push("Newton step through the command".into(), seconds, Some(("Rust", in_rust)), Some(residual));
     }
 
+    // Both sides set up and then refresh.
     let peer = (options.pc == PreconditionerKind::Ilu0).then(|| {
-        machine.peer(|| first_result(&mut solve::peer_command(machine)?, &system, rtol, &[Operation::Solve]))
+        machine.peer(|| {
+            first_result(
+                &mut solve::peer_command(machine)?,
+                &system,
+                rtol,
+                &[Operation::Factorise, Operation::Solve],
+            )
+        })
     });
     let peer = peer.flatten();
     let against = peer.as_ref().map(|(name, seconds)| (&**name, *seconds));

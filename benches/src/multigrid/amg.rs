@@ -63,13 +63,17 @@ pub fn run<T: Scalar>(machine: &Machine, options: &Options) -> Result<()> {
             let refresh = alone(rounds, |_| timed(ceed, || made.refresh(&problem.a)))?;
 
             let speedup = peer.as_ref().map(|_| (seconds[2] + seconds[3]) / (seconds[0] + seconds[1]));
-            let theirs = peer.as_ref().map(|_| ("BoomerAMG", seconds[2] + seconds[3]));
-            machine.note(
-                &format!("{name} set-up + solve to {rtol:e}"),
-                seconds[0] + seconds[1],
-                theirs,
-                None,
-            );
+            let outcome =
+                peer.as_ref().and_then(|peer| peer.outcome()).filter(|outcome| outcome.shortfall.is_none());
+            let theirs = outcome.map(|_| ("BoomerAMG", seconds[2] + seconds[3]));
+            if problem.has_converged() {
+                machine.note(
+                    &format!("{name} set-up + solve to {rtol:e}"),
+                    seconds[0] + seconds[1],
+                    theirs,
+                    None,
+                );
+            }
             machine.note(&format!("{name} set-up"), seconds[0], None, None);
             machine.note(
                 &format!("{name} refresh"),

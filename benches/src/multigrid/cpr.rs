@@ -109,8 +109,16 @@ fn race<T: Scalar>(
         rows.push((&peer.name, iterations.to_string(), None));
     }
     let theirs = stages.get(entries.len()).map(|[refresh, solve]| refresh + solve);
-    let named = peer.as_ref().map(|peer| &*peer.name).zip(theirs);
-    machine.note(&format!("CPR refresh + solve to {rtol:e}"), stages[0][0] + stages[0][1], named, None);
+    if [&entries[0], &entries[entries.len() - 1]].iter().all(|entry| entry.problem.has_converged()) {
+        let name = peer.as_ref().map(|peer| format!("{}'s ILU(0)", peer.name));
+        let [refresh, solve] = stages[0];
+        machine.note(
+            &format!("CPR refresh + solve to {rtol:e}"),
+            refresh + solve,
+            name.as_deref().zip(theirs),
+            None,
+        );
+    }
 
     let mut table = Table::default();
     let heads =

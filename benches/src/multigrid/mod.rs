@@ -37,6 +37,10 @@ impl<T: Scalar> Problem<T> {
         })
     }
 
+    fn has_converged(&self) -> bool {
+        self.report.as_ref().is_some_and(Report::converged)
+    }
+
     /// The iterations of the last solve, or why it failed.
     fn iterations(&self) -> String {
         let show = |report: &Report| match report.converged() {

@@ -57,15 +57,15 @@ impl System {
             Positions::Blocks(pattern) => (pattern, source.values),
             Positions::Triplets { rows, columns } => {
                 check_proportions(size, block_size, &rows)?;
-                let mut pattern = BlockPattern::from_triplets(shape, block_size, &rows, &columns)?;
-                let whole = pattern.whole_block_size();
-                if whole != block_size
-                    && options.pc == PreconditionerKind::Ilu0
-                    && options.input.block_size.is_none()
-                {
-                    pattern = BlockPattern::from_triplets(shape, whole, &rows, &columns)?;
+                let in_blocks = |size| {
+                    BlockPattern::from_triplets(shape, size, &rows, &columns)?.assemble(&source.values)
+                };
+                let (pattern, values) = in_blocks(block_size)?;
+                let is_free = options.pc == PreconditionerKind::Ilu0 && options.input.block_size.is_none();
+                match is_free.then(|| pattern.ilu_block_size(&values)).transpose()? {
+                    Some(size) if size != block_size => in_blocks(size)?,
+                    _ => (pattern, values),
                 }
-                pattern.assemble(&source.values)?
             }
         };
         let rhs = rhs.unwrap_or_else(|| {

@@ -64,12 +64,14 @@ fn block_sizes_that_cover_the_matrix_make_block_jacobi_exact() {
 }
 
 #[test]
-fn ilu_takes_whole_blocks_unless_it_is_told_a_size() {
-    let folder = Folder::with_matrix("4 4 8\n1 1 0\n1 2 1\n2 1 2\n2 2 0\n3 3 4\n3 4 1\n4 3 1\n4 4 3\n");
-    let report = folder.json("solve a.mtx", 0);
-    assert_eq!((&report["block_size"], &report["iterations"]), (&2.into(), &0.5.into()));
-    assert_eq!(folder.json("solve a.mtx --block-size 1", 1)["reason"], "singular_block");
-    assert_eq!(folder.json("solve a.mtx --pc none", 0)["block_size"], 1);
+fn ilu_takes_whole_blocks_that_are_well_conditioned_unless_it_is_told_a_size() {
+    for (corner, found) in [("3", 2), ("0.2500001", 1)] {
+        let body = format!("4 4 8\n1 1 3\n1 2 1\n2 1 2\n2 2 5\n3 3 4\n3 4 1\n4 3 1\n4 4 {corner}\n");
+        let folder = Folder::with_matrix(&body);
+        for (options, size) in [("", found), ("--block-size 1", 1), ("--pc jacobi", 1)] {
+            assert_eq!(folder.json(&format!("solve a.mtx {options}"), 0)["block_size"], size, "{options}");
+        }
+    }
 }
 
 #[test]

@@ -103,8 +103,13 @@ class Matrix(Operator):
         return sparse.bsr_array(arrays, shape=self.shape)
 
 
-def in_whole_blocks(a: Sparse, context: Context) -> Matrix:
-    """`a` in BSR's blocks, or else in the largest that are all stored in full."""
+def in_whole_blocks(a: Sparse, context: Context, pc: str) -> Matrix:
+    """`a` in BSR's blocks, or else in the largest that are all stored in full, if those suit `pc`."""
     matrix = Matrix(a, resource=context)
     size = matrix._native.whole_block_size()
-    return matrix if size == matrix.block_size else Matrix(a, block_size=size, resource=context)
+    if size != matrix.block_size and pc == "ilu0":
+        size = matrix._native.ilu_block_size()
+    if size == matrix.block_size:
+        return matrix
+    del matrix  # The backend need not hold both.
+    return Matrix(a, block_size=size, resource=context)

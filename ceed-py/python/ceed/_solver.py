@@ -123,7 +123,7 @@ def solve(
             raise ArgumentError("block_size is only for a SciPy matrix")
         operator = on_context(context, a)
     elif block_size is None and isinstance(pc, str) and pc in ("ilu0", "cpr"):
-        operator = matrix = in_whole_blocks(a, context)
+        operator = matrix = in_whole_blocks(a, context, pc)
         if pc == "cpr" and matrix.block_size == 1 and matrix.shape[0] > 0:
             raise ArgumentError(
                 "CPR needs block_size=, the unknowns of a cell: the matrix does not show whole blocks"

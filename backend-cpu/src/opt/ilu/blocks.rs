@@ -64,7 +64,15 @@ impl<T: Real> Padded<T> {
 
     #[inline(always)]
     pub unsafe fn read<S: Simd>(self, simd: S, from: *const T) {
-        each_quad!(self.n, |j, top| unsafe { self.set::<S>(j, top, load(simd, from.add(j * self.n + top))) });
+        each_quad!(self.n, |j, top| unsafe {
+            // Another thread may be writing the next block.
+            let (column, is_inside) = (from.add(j * self.n), j * self.n + top + 4 <= self.n * self.n);
+            self.set::<S>(
+                j,
+                top,
+                if is_inside { load(simd, column.add(top)) } else { load_part(simd, self.n, top, column, 1) },
+            )
+        });
     }
 
     #[inline(always)]
