@@ -30,11 +30,11 @@ impl<T: Scalar> Pressure<T> {
             (pattern.block_size(), pattern.block_rows(), pattern.block_count() * pattern.block_size());
         let stage = |(stage, threads)| {
             let source = Source::new::<T>("decouple", THREADS, &[include_str!("decoupling.cu")]);
-            Ok((source.define("B", size).define("LANES", LANES).define("STAGE", stage).request(gpu), threads))
+            (source.define("B", size).define("LANES", LANES).define("STAGE", stage).request(gpu), threads)
         };
         let threads = [kept, cells, cells * LANES, cells, cells * size, cells];
         Ok(Self {
-            stages: threads.into_iter().enumerate().map(stage).collect::<Result<_>>()?,
+            stages: threads.into_iter().enumerate().map(stage).collect(),
             pressure: decoupling.pressure(),
             row_offsets: Array::copy_of(gpu, pattern.row_offsets())?,
             indices: Array::copy_of(gpu, pattern.columns())?,

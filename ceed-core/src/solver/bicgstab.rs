@@ -43,5 +43,13 @@ pub(super) fn listing() -> Listing {
             .set(RHO, RHO_NEXT)),
     ];
 
-    Listing { vectors: 4, recovers_from_breakdown: true, start, passes: vec![bicg_half, stabilising_half] }
+    // On a singular system without a solution, it can wander without ever diverging.
+    let patience = Some(32);
+    Listing {
+        vectors: 4,
+        recovers_from_breakdown: true,
+        patience,
+        start,
+        passes: vec![bicg_half, stabilising_half],
+    }
 }

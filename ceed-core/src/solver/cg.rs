@@ -40,6 +40,8 @@ pub(super) fn listing() -> Listing {
     Listing {
         vectors: 2,
         recovers_from_breakdown: false,
+        // Its residual may rest for very long while the error falls.
+        patience: None,
         start: Step::new().fill(P, 0.0),
         passes: vec![iteration],
     }

@@ -55,6 +55,8 @@ pub(super) struct Listing {
     /// How many vectors the method has of its own.
     pub vectors: usize,
     pub recovers_from_breakdown: bool,
+    /// The passes for each row after which an estimate that has not halved has stalled, if it can.
+    pub patience: Option<usize>,
     /// Runs once a cycle.
     pub start: Step,
     /// One iteration. Each pass ends with a step that tests the residual.
@@ -98,6 +100,8 @@ pub(super) struct Program<T: Scalar> {
     passes: Vec<Vec<Line<Stepper<T>>>>,
     recorded: Option<Recorded>,
     recovers_from_breakdown: bool,
+    /// In passes.
+    patience: usize,
     state: State<T>,
 }
 
@@ -114,7 +118,8 @@ struct Recorded {
 }
 
 impl<T: Scalar> Program<T> {
-    pub fn new(like: &Vector<T>, listing: Listing) -> Result<Self> {
+    /// `rows` counts those of all ranks.
+    pub fn new(like: &Vector<T>, rows: usize, listing: Listing) -> Result<Self> {
         let prepare = |line| {
             Ok(match line {
                 Line::Run(step) => Line::Run(Stepper::new(like, &step)?),
@@ -134,6 +139,7 @@ impl<T: Scalar> Program<T> {
                 .collect::<Result<_>>()?,
             recorded: None,
             recovers_from_breakdown: listing.recovers_from_breakdown,
+            patience: listing.patience.map_or(usize::MAX, |each| each.saturating_mul(rows + 3)),
             state: State { vectors, scalars: like.ceed().vector(REGISTERS)?, size: like.len() },
         })
     }
@@ -200,6 +206,9 @@ impl<T: Scalar> Iteration<T> for Program<T> {
             done += batch;
             if let Some(end) = End::from_register(registers[Register::STOP.0]) {
                 return Ok(end);
+            }
+            if history.passes() - history.halved_at > self.patience {
+                return Ok(End::Stalled);
             }
         }
     }

@@ -276,8 +276,8 @@ impl<T: Scalar> Solver<T> {
 impl<T: Scalar> Prepared<T> {
     fn new(method: Method, like: &Vector<T>, rows: usize) -> Result<Self> {
         let iteration: Box<dyn Iteration<T>> = match method {
-            Method::Bicgstab => Box::new(Program::new(like, bicgstab::listing())?),
-            Method::Cg => Box::new(Program::new(like, cg::listing())?),
+            Method::Bicgstab => Box::new(Program::new(like, rows, bicgstab::listing())?),
+            Method::Cg => Box::new(Program::new(like, rows, cg::listing())?),
             Method::Gmres { restart } => Box::new(gmres::Gmres::new(like, rows, restart)?),
         };
         Ok(Self { iteration, rows })

@@ -12,7 +12,7 @@ pub enum Reason {
     /// The iteration limit was reached first.
     IterationLimit,
     /// The recomputed residual has stopped falling: the tolerance is below what the precision
-    /// allows, or restarted GMRES makes no progress.
+    /// allows, or BiCGStab or restarted GMRES makes no progress.
     Stagnation,
     /// The method would divide by zero, or CG found its operator or preconditioner indefinite.
     Breakdown,

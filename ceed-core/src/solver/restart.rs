@@ -29,8 +29,15 @@ pub(super) fn solve<T: Scalar>(
     let max_passes = criteria.max_iterations.saturating_mul(passes_per_iteration);
 
     let mut residual = initial_residual(system.a, b, b_norm, x, method.vectors()[0])?;
-    let mut history =
-        History { norms: Vec::new(), unit: 1.0, model_decrease: 0.0, b_norm, passes_per_iteration, monitor };
+    let mut history = History {
+        norms: Vec::new(),
+        halved_at: 0,
+        unit: 1.0,
+        model_decrease: 0.0,
+        b_norm,
+        passes_per_iteration,
+        monitor,
+    };
     let mut failure = history.push(residual).is_break().then_some(Reason::Stopped);
     // An estimate below the rounding error of the first residual says nothing about the true one.
     let mut target = tolerance.max(epsilon * residual);
@@ -86,6 +93,7 @@ pub(super) fn solve<T: Scalar>(
             End::Exhausted if history.passes() >= max_passes => None,
             End::Exhausted => (residual > (1.0 - epsilon.sqrt()) * before).then_some(Reason::Stagnation),
             End::Breakdown => (!may_restart).then_some(Reason::Breakdown),
+            End::Stalled => Some(Reason::Stagnation),
             End::Divergence => Some(Reason::Divergence),
             End::NotFinite => Some(Reason::NotFinite),
             End::Stopped => Some(Reason::Stopped),
