@@ -55,7 +55,7 @@ pub(super) struct Listing {
     /// How many vectors the method has of its own.
     pub vectors: usize,
     pub recovers_from_breakdown: bool,
-    /// The passes for each row after which an estimate that has not halved has stalled, if it can.
+    /// The passes for each row after which an estimate that has not gained a digit has stalled, if it can.
     pub patience: Option<usize>,
     /// Runs once a cycle.
     pub start: Step,
@@ -207,7 +207,7 @@ impl<T: Scalar> Iteration<T> for Program<T> {
             if let Some(end) = End::from_register(registers[Register::STOP.0]) {
                 return Ok(end);
             }
-            if history.passes() - history.halved_at > self.patience {
+            if history.passes() - history.gained_at > self.patience {
                 return Ok(End::Stalled);
             }
         }
