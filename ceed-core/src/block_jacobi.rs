@@ -158,10 +158,16 @@ pub struct DiagonalBlocks {
 impl DiagonalBlocks {
     /// Checks the sizes, and that `pattern`, if the values come from one, stores part of each block.
     pub fn new(sizes: &[usize], pattern: Option<&BlockPattern>) -> Result<Self> {
-        if let Some(block) = sizes.iter().position(|&size| size == 0) {
-            return Err(Error::invalid("block sizes", format!("block {block} has size 0")));
+        let (mut row_starts, mut rows, mut largest, mut value_count) =
+            (memory::zeros(sizes.len() + 1)?, 0_usize, 0, 0_usize);
+        for (block, (&size, end)) in sizes.iter().zip(&mut row_starts[1..]).enumerate() {
+            if size == 0 {
+                return Err(Error::invalid("block sizes", format!("block {block} has size 0")));
+            }
+            // They can wrap only past the limits that are checked below.
+            (rows, largest) = (rows.saturating_add(size), largest.max(size));
+            (*end, value_count) = (rows as u32, value_count.wrapping_add(size.wrapping_mul(size)));
         }
-        let rows = sizes.iter().fold(0, |rows: usize, &size| rows.saturating_add(size));
         if let Some((height, width)) = pattern.map(BlockPattern::shape) {
             check_square(height, width)?;
             if rows != height {
@@ -172,13 +178,10 @@ impl DiagonalBlocks {
             }
         }
         memory::stored_index("the number of rows", rows)?;
-        let largest = sizes.iter().copied().max().unwrap_or(0);
         memory::stored_index("the number of values in a block", largest * largest)?;
-        let mut row_starts = memory::zeros(sizes.len() + 1)?;
-        (0..sizes.len()).for_each(|k| row_starts[k + 1] = row_starts[k] + sizes[k] as u32);
-        let value_count = sizes.iter().map(|size| size * size).sum();
         let blocks = Self { row_starts, value_count, largest, pattern: pattern.cloned() };
-        match pattern.and_then(|pattern| (0..sizes.len()).find(|&k| !touches(pattern, blocks.rows(k)))) {
+        let gappy = pattern.filter(|pattern| pattern.diagonal().is_err());
+        match gappy.and_then(|pattern| (0..sizes.len()).find(|&k| !touches(pattern, blocks.rows(k)))) {
             Some(block) => Err(Error::MissingDiagonal { block, rows: blocks.rows(block) }),
             None => Ok(blocks),
         }

@@ -1,14 +1,15 @@
 //! Block ILU(0).
 
+use std::alloc::{Layout, handle_alloc_error};
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
 use crate::assembly::group;
 use crate::backend::inverse::Inverse;
-use crate::backend::{Description, Mode};
+use crate::backend::{Description, Mode, memory};
 use crate::colouring::Reordering;
 use crate::{
     BlockPattern, Ceed, Error, Fused, Joint, LinearOperator, Matrix, Preconditioner, Result, RowOrder,
@@ -33,7 +34,7 @@ pub struct Ilu0<T: Scalar = f64> {
     inverse: Inverse<T>,
     /// `None` in the natural order.
     reordering: Option<Box<Mutex<Reordering<T>>>>,
-    stages: usize,
+    elimination: Arc<Elimination>,
     pattern: BlockPattern,
 }
 
@@ -64,7 +65,7 @@ impl<T: Scalar> Ilu0<T> {
         let elimination = Arc::new(Elimination::new(&eliminated)?);
         // SAFETY: the factorisation maps vectors of the pattern's size.
         let inverse = unsafe { Inverse::new(ceed, Description::Ilu0(&elimination), pattern.shape().0)? };
-        Ok(Self { inverse, reordering, stages: elimination.level_count(), pattern: pattern.clone() })
+        Ok(Self { inverse, reordering, elimination, pattern: pattern.clone() })
     }
 
     /// The factors with the matrix of their last refresh, if the backend offers that.
@@ -74,7 +75,7 @@ impl<T: Scalar> Ilu0<T> {
 
     /// The longest chain of rows that wait for each other in a sweep.
     pub fn stages(&self) -> usize {
-        self.stages
+        self.elimination.level_count()
     }
 }
 
@@ -124,29 +125,42 @@ impl<T: Scalar> fmt::Debug for Ilu0<T> {
 /// A square pattern that has all its diagonal blocks, with the dependencies between its rows.
 pub struct Elimination {
     pattern: BlockPattern,
-    diagonal: Vec<u32>,
-    levels: Vec<u32>,
-    level_order: Vec<u32>,
+    /// Found on first use, since a sweep on one thread may never need them.
+    levels: OnceLock<Levels>,
+}
+
+struct Levels {
+    of_rows: Vec<u32>,
+    order: Vec<u32>,
 }
 
 impl Elimination {
     /// Checks and analyses `pattern`.
     pub fn new(pattern: &BlockPattern) -> Result<Self> {
-        let diagonal = pattern.diagonal()?;
-        let mut levels = crate::backend::memory::zeros::<u32>(pattern.block_rows())?;
-        for row in 0..pattern.block_rows() {
-            let columns = &pattern.columns()[pattern.row(row)];
-            let place = diagonal[row] as usize - pattern.row(row).start;
-            let level =
-                columns[..place].iter().fold(levels[row], |level, &k| level.max(levels[k as usize] + 1));
+        pattern.diagonal()?;
+        Ok(Self { pattern: pattern.clone(), levels: OnceLock::new() })
+    }
+
+    fn find_levels(&self) -> Result<Levels> {
+        let (columns, mut levels) =
+            (self.pattern.columns(), memory::zeros::<u32>(self.pattern.block_rows())?);
+        for row in 0..levels.len() {
+            let level = columns[self.lower(row)]
+                .iter()
+                .fold(levels[row], |level, &k| level.max(levels[k as usize] + 1));
             levels[row] = level;
-            for &k in &columns[place + 1..] {
+            for &k in &columns[self.upper(row)] {
                 levels[k as usize] = levels[k as usize].max(level + 1);
             }
         }
         let count = levels.iter().max().map_or(0, |&last| last as usize + 1);
-        let (_, level_order) = group(levels.iter().copied(), count)?;
-        Ok(Self { pattern: pattern.clone(), diagonal, levels, level_order })
+        Ok(Levels { order: group(levels.iter().copied(), count)?.1, of_rows: levels })
+    }
+
+    /// Like a schedule, they abort if memory runs out.
+    fn all_levels(&self) -> &Levels {
+        let abort = |_| handle_alloc_error(Layout::for_value(self.diagonal()));
+        self.levels.get_or_init(|| self.find_levels().unwrap_or_else(abort))
     }
 
     /// The pattern.
@@ -155,20 +169,21 @@ impl Elimination {
     }
 
     /// The stored block on the diagonal of each row.
+    #[inline]
     pub fn diagonal(&self) -> &[u32] {
-        &self.diagonal
+        self.pattern.checked_diagonal()
     }
 
     /// The stored blocks left of a row's diagonal.
     #[inline]
     pub fn lower(&self, row: usize) -> Range<usize> {
-        self.pattern.row(row).start..self.diagonal[row] as usize
+        self.pattern.row(row).start..self.diagonal()[row] as usize
     }
 
     /// The stored blocks right of a row's diagonal.
     #[inline]
     pub fn upper(&self, row: usize) -> Range<usize> {
-        self.diagonal[row] as usize + 1..self.pattern.row(row).end
+        self.diagonal()[row] as usize + 1..self.pattern.row(row).end
     }
 
     /// What eliminating with the stored block `ik` of `row` changes: the stored blocks `(kj, ij)` for each
@@ -188,17 +203,17 @@ impl Elimination {
     /// The level of each row. Of two rows that a block couples in either direction, the later has
     /// the higher level.
     pub fn levels(&self) -> &[u32] {
-        &self.levels
+        &self.all_levels().of_rows
     }
 
     /// The number of levels: the longest chain of dependent rows.
     pub fn level_count(&self) -> usize {
-        self.level_order.last().map_or(0, |&row| self.levels[row as usize] as usize + 1)
+        self.level_order().last().map_or(0, |&row| self.levels()[row as usize] as usize + 1)
     }
 
     /// The rows, sorted by level and then by number.
     pub fn level_order(&self) -> &[u32] {
-        &self.level_order
+        &self.all_levels().order
     }
 
     /// The error for a singular pivot in `row`. Of several, backends report the lowest row.

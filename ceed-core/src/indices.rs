@@ -37,10 +37,31 @@ pub(crate) fn check_indices<I: Index>(
     end: usize,
     describe: impl Fn(usize, I) -> String,
 ) -> Result<Vec<u32>> {
+    check_bounds(what, indices, end, describe)?;
     let mut checked = memory::zeros(indices.len())?;
-    for (k, (slot, &index)) in checked.iter_mut().zip(indices).enumerate() {
-        let valid = index.try_into().ok().filter(|&index: &u32| (index as usize) < end);
-        *slot = valid.ok_or_else(|| Error::invalid(what, describe(k, index)))?;
-    }
+    checked.iter_mut().zip(indices).for_each(|(slot, &index)| *slot = stored(index));
     Ok(checked)
+}
+
+/// Like [`check_indices`], without the copy.
+#[inline]
+pub(crate) fn check_bounds<I: Index>(
+    what: &'static str,
+    indices: &[I],
+    end: usize,
+    describe: impl Fn(usize, I) -> String,
+) -> Result<()> {
+    let is_valid = |&index: &I| index.try_into().is_ok_and(|index: u32| (index as usize) < end);
+    // Without an early end, the usual pass can use SIMD.
+    if indices.iter().fold(true, |all, index| all & is_valid(index)) {
+        return Ok(());
+    }
+    let k = indices.iter().take_while(|index| is_valid(index)).count();
+    Err(Error::invalid(what, describe(k, indices[k])))
+}
+
+/// An index that has been checked.
+#[inline(always)]
+pub(crate) fn stored(index: impl Index) -> u32 {
+    index.try_into().unwrap_or(0)
 }

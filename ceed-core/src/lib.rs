@@ -32,6 +32,7 @@ mod resource;
 mod restriction;
 mod scalar;
 mod solver;
+mod sorting;
 mod vector;
 mod wells;
 

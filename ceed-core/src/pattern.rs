@@ -7,7 +7,8 @@ use std::sync::Arc;
 use crate::assembly::{Assembly, group};
 use crate::backend::memory;
 use crate::error::{check_length, check_square};
-use crate::indices::{check_indices, check_offsets};
+use crate::indices::{check_bounds, check_indices, check_offsets, stored};
+use crate::sorting::{Grouped, divider};
 use crate::{Error, Index, Result, Scalar};
 
 /// Where a matrix's blocks are, and the order in which the caller gives their values. Clones are
@@ -39,6 +40,8 @@ struct Sorted {
     block_columns: usize,
     row_offsets: Vec<u32>,
     columns: Vec<u32>,
+    /// The stored block on the diagonal of each row, up to the first that lacks one.
+    diagonal: Vec<u32>,
 }
 
 impl BlockPattern {
@@ -66,13 +69,15 @@ impl BlockPattern {
             let row = row_offsets.partition_point(|&offset| offset as usize <= k) - 1;
             format!("block row {row} has column {column}, but there are {block_columns} block columns")
         })?;
-        let given = Sorted { block_size, block_columns, row_offsets, columns };
-        if (0..block_rows).all(|row| given.columns[given.row(row)].is_sorted_by(|a, b| a < b)) {
-            return Ok(Self { sorted: Arc::new(given), assembly: None });
+        let mut rows = row_offsets.windows(2).map(|row| &columns[row[0] as usize..row[1] as usize]);
+        if rows.all(|row| row.is_sorted_by(|a, b| a < b)) {
+            return Self::of(block_size, block_columns, [row_offsets, columns], None);
         }
-        let (sorted, targets) = given.merged()?;
-        let assembly = Assembly::new(block_size * block_size, &targets, sorted.columns.len())?;
-        Ok(Self { sorted: Arc::new(sorted), assembly: Some(Arc::new(assembly)) })
+        let given = Grouped { starts: row_offsets, items: memory::collect(0..columns.len() as u32)? };
+        let blocks = given.blocks(|k| columns[k])?;
+        let assembly =
+            given.into_assembly([&blocks[0], &blocks[1]], [1, block_size.pow(2)], |k| [columns[k], 0])?;
+        Self::of(block_size, block_columns, blocks, Some(assembly))
     }
 
     /// The pattern of the blocks that zero-based scalar triplets touch, in a matrix of `shape`
@@ -91,27 +96,42 @@ impl BlockPattern {
             return Err(Error::invalid("block size", cause));
         }
         check_shape(block_size, height / block_size, width / block_size)?;
-        let rows = check_indices("pattern", rows, height, |k, row| {
+        check_bounds("pattern", rows, height, |k, row| {
             format!("triplet {k} has row {row}, but there are {height} rows")
         })?;
-        let columns = check_indices("pattern", columns, width, |k, column| {
+        check_bounds("pattern", columns, width, |k, column| {
             format!("triplet {k} has column {column}, but there are {width} columns")
         })?;
 
-        let size = block_size as u32;
-        let (row_offsets, by_row) = group(rows.iter().map(|row| row / size), height / block_size)?;
-        let block_columns = memory::collect(by_row.iter().map(|&k| columns[k as usize] / size))?;
-        let given =
-            Sorted { block_size, block_columns: width / block_size, row_offsets, columns: block_columns };
-        let (sorted, blocks) = given.merged()?;
-        let stored = memory::length("the number of values", &[sorted.columns.len(), block_size, block_size])?;
-        memory::stored_index("the number of values of a matrix from triplets", stored)?;
-        let mut targets = memory::zeros(rows.len())?;
-        for (k, block) in by_row.iter().map(|&k| k as usize).zip(blocks) {
-            targets[k] = (block * size + rows[k] % size) * size + columns[k] % size;
-        }
-        let assembly = Assembly::new(1, &targets, stored)?;
-        Ok(Self { sorted: Arc::new(sorted), assembly: Some(Arc::new(assembly)) })
+        let (size, area) = (block_size as u32, block_size * block_size);
+        let block_of = divider(size);
+        let (starts, items) = group(rows.iter().map(|&row| block_of(stored(row))), height / block_size)?;
+        let given = Grouped { starts, items };
+        let blocks = given.blocks(|k| block_of(stored(columns[k])))?;
+        let values = memory::length("the number of values", &[blocks[1].len(), area])?;
+        memory::stored_index("the number of values of a matrix from triplets", values)?;
+        let assembly = given.into_assembly([&blocks[0], &blocks[1]], [area, 1], move |k| {
+            let (row, column) = (stored(rows[k]), stored(columns[k]));
+            [block_of(column), (row - block_of(row) * size) * size + (column - block_of(column) * size)]
+        })?;
+        Self::of(block_size, width / block_size, blocks, Some(assembly))
+    }
+
+    /// From row offsets and columns that are checked and sorted.
+    fn of(
+        block_size: usize,
+        block_columns: usize,
+        [row_offsets, columns]: [Vec<u32>; 2],
+        assembly: Option<Assembly>,
+    ) -> Result<Self> {
+        let sorted = Sorted { block_size, block_columns, row_offsets, columns, diagonal: Vec::new() };
+        let mut pattern = Self { sorted: Arc::new(sorted), assembly: assembly.map(Arc::new) };
+        let found = (0..pattern.block_rows()).map_while(|row| pattern.find(row, row));
+        let mut diagonal = memory::with_capacity(pattern.block_rows().min(pattern.block_count()))?;
+        diagonal.extend(found.map(|block| block as u32));
+        diagonal.shrink_to_fit();
+        Arc::get_mut(&mut pattern.sorted).expect("it is not shared yet").diagonal = diagonal;
+        Ok(pattern)
     }
 
     /// The rows, and columns, of a block.
@@ -150,11 +170,13 @@ impl BlockPattern {
     }
 
     /// Where each block row starts among the stored blocks, and where the last one ends.
+    #[inline]
     pub fn row_offsets(&self) -> &[u32] {
         &self.sorted.row_offsets
     }
 
     /// The block column of each stored block, ascending within a row.
+    #[inline]
     pub fn columns(&self) -> &[u32] {
         &self.sorted.columns
     }
@@ -165,7 +187,7 @@ impl BlockPattern {
     /// If there is no such row.
     #[inline]
     pub fn row(&self, block_row: usize) -> Range<usize> {
-        self.sorted.row(block_row)
+        self.row_offsets()[block_row] as usize..self.row_offsets()[block_row + 1] as usize
     }
 
     /// Converts to sorted BSR on the host: the pattern that takes values in stored order, and
@@ -201,25 +223,28 @@ impl BlockPattern {
     }
 
     /// The stored block on the diagonal of each row. It is an error if the pattern is not square or lacks one.
-    pub(crate) fn diagonal(&self) -> Result<Vec<u32>> {
+    pub fn diagonal(&self) -> Result<&[u32]> {
         check_square(self.shape().0, self.shape().1)?;
-        let size = self.block_size();
-        let missing = |row: usize| Error::MissingDiagonal { block: row, rows: row * size..(row + 1) * size };
-        let mut diagonal = memory::zeros(self.block_rows())?;
-        for (row, block) in diagonal.iter_mut().enumerate() {
-            *block = self.find(row, row).ok_or_else(|| missing(row))? as u32;
+        match (self.sorted.diagonal.len(), self.block_size()) {
+            (found, _) if found == self.block_rows() => Ok(&self.sorted.diagonal),
+            (block, size) => Err(Error::MissingDiagonal { block, rows: block * size..(block + 1) * size }),
         }
-        Ok(diagonal)
+    }
+
+    /// [`diagonal`](Self::diagonal), where that has succeeded.
+    #[inline]
+    pub(crate) fn checked_diagonal(&self) -> &[u32] {
+        &self.sorted.diagonal
     }
 
     /// The same blocks, with one entry each.
     pub(crate) fn scalar(&self) -> Result<Self> {
-        let (block_columns, row_offsets, columns) =
-            (self.block_columns(), memory::copy(self.row_offsets())?, memory::copy(self.columns())?);
-        Ok(Self {
-            sorted: Arc::new(Sorted { block_size: 1, block_columns, row_offsets, columns }),
-            assembly: None,
-        })
+        Self::of(
+            1,
+            self.block_columns(),
+            [memory::copy(self.row_offsets())?, memory::copy(self.columns())?],
+            None,
+        )
     }
 
     pub(crate) fn assembly(&self) -> Option<&Arc<Assembly>> {
@@ -229,46 +254,6 @@ impl BlockPattern {
     /// Whether both store the same blocks.
     pub(crate) fn same_blocks(&self, other: &Self) -> bool {
         self.sorted == other.sorted
-    }
-}
-
-impl Sorted {
-    #[inline]
-    fn row(&self, row: usize) -> Range<usize> {
-        self.row_offsets[row] as usize..self.row_offsets[row + 1] as usize
-    }
-
-    /// Sorts rows that are not yet sorted and merges repeats. Also returns where each entry went.
-    fn merged(mut self) -> Result<(Self, Vec<u32>)> {
-        let mut targets = memory::zeros(self.columns.len())?;
-        let (mut columns, mut distinct, mut start) = (Vec::new(), Vec::new(), 0);
-        for end in &mut self.row_offsets[1..] {
-            let row = start..*end as usize;
-            let (given, targets) = (&self.columns[row.clone()], &mut targets[row.clone()]);
-            if given.is_sorted() {
-                let first = columns.len();
-                for (&column, target) in given.iter().zip(targets) {
-                    if columns[first..].last() != Some(&column) {
-                        memory::push(&mut columns, column)?;
-                    }
-                    *target = columns.len() as u32 - 1;
-                }
-            } else {
-                distinct.clear();
-                memory::reserve(&mut distinct, given.len())?;
-                distinct.extend(given.chunk_by(|a, b| a == b).map(|run| run[0]));
-                distinct.sort_unstable();
-                distinct.dedup();
-                for (&column, target) in given.iter().zip(targets) {
-                    *target = (columns.len() + count_below(&distinct, column as usize)) as u32;
-                }
-                memory::reserve(&mut columns, distinct.len())?;
-                columns.extend_from_slice(&distinct);
-            }
-            (start, *end) = (row.end, columns.len() as u32);
-        }
-        columns.shrink_to_fit();
-        Ok((Self { columns, ..self }, targets))
     }
 }
 

@@ -52,7 +52,7 @@ impl<'a> Graph<'a> {
             true => bytemuck::cast_slice(values).into(),
             false => energies(pattern, values, modes)?.into(),
         };
-        let mut diagonal = memory::collect(pattern.diagonal()?.into_iter().map(|k| entries[k as usize]))?;
+        let mut diagonal = memory::collect(pattern.diagonal()?.iter().map(|&k| entries[k as usize]))?;
         if 2 * diagonal.iter().filter(|&&d| d < 0.0).count() > diagonal.len() {
             if let Cow::Borrowed(given) = entries {
                 entries = memory::copy(given)?.into();

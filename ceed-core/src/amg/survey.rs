@@ -54,6 +54,6 @@ pub fn smoother_weights<T: Scalar>(pattern: &BlockPattern, values: &[T]) -> Resu
     if mean(pattern, |i| (0..n).map(|r| gain(i, r)).sum::<f64>() / n as f64) < WORTHWHILE.ln() {
         return Ok(None);
     }
-    let diagonal = pattern.diagonal()?.into_iter();
+    let diagonal = pattern.diagonal()?.iter().copied();
     memory::collect(diagonal.flat_map(|block| (0..n).map(move |r| weight(block as usize, r)))).map(Some)
 }
