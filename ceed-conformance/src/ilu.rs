@@ -249,6 +249,19 @@ pub fn a_nan_in_the_matrix_is_refused_or_comes_out<T: Scalar>(ceed: &Ceed) -> Ou
     })
 }
 
+pub fn uneven_scalar_rows_forget_a_nan_at_the_next_refresh<T: Scalar>(ceed: &Ceed) -> Outcome {
+    let mut random = Random::new(15);
+    let good = Sparse::<T>::dominant(1, &Graph::scattered(200, 9, &mut random), &mut random);
+    let (a, mut bad) = (good.upload(ceed)?, good.clone());
+    bad.update(|_, _, _| f64::NAN);
+    let mut ilu = Ilu0::new(&a)?;
+    if let Err(error) = ilu.refresh(&bad.upload(ceed)?) {
+        ensure!(matches!(error, Error::SingularBlock { .. }), "{error}");
+    }
+    ilu.refresh(&a)?;
+    check_factors(ceed, (&ilu, &good), (&a, &good))
+}
+
 pub fn the_first_singular_pivot_is_named_and_a_refresh_recovers<T: Scalar>(ceed: &Ceed) -> Outcome {
     let good = Sparse::<T>::dominant(4, &Graph::grid_7([6, 5, 4]), &mut Random::new(12));
     let a = good.upload(ceed)?;

@@ -79,6 +79,7 @@ macro_rules! with_cases {
                 sweeps_stay_inside_borrowed_memory: f64 f32,
                 a_nan_in_the_input_comes_out_and_spoils_nothing_later: f64 f32,
                 a_nan_in_the_matrix_is_refused_or_comes_out: f64 f32,
+                uneven_scalar_rows_forget_a_nan_at_the_next_refresh: f64,
                 the_first_singular_pivot_is_named_and_a_refresh_recovers: f64 f32,
                 pivots_are_judged_after_elimination: f64 f32,
                 a_missing_diagonal_or_a_rectangle_is_refused: f64 f32,

@@ -181,6 +181,31 @@ fn a_scalar_27_point_grid_gives_the_same_bits() -> Result<()> {
 }
 
 #[test]
+fn large_scalar_factors_are_the_reference_s_and_give_the_same_bits() -> Result<()> {
+    let (cube, mut random) = (Graph::grid_7([47, 41, 37]), Random::new(2));
+    let faults = (0..cube.rows().len()).step_by(3).map(|row| (row, row.saturating_sub(random.index(2..60))));
+    let faulted = cube.with(Vec::from_iter(faults));
+    let reference = Ceed::new("/cpu/self/ref")?;
+    for graph in [faulted.shuffled(&mut random), Graph::grid_7([1500, 50, 1]), faulted, cube] {
+        let model = Sparse::<f64>::dominant(1, &graph, &mut random);
+        let r = random.values(model.rows());
+        let results = |ceed: &Ceed| {
+            let (a, r) = (model.upload(ceed)?, ceed.vector_from(&r)?);
+            let (ilu, mut z, mut y) = (Ilu0::new(&a)?, r.zeros_like()?, r.zeros_like()?);
+            match ilu.joint() {
+                Some(joint) => joint.apply_jointly(&r, &mut z, &mut y)?,
+                None => ilu.apply(&r, &mut z).and_then(|()| a.apply(&z, &mut y))?,
+            }
+            Ok(vec![("M⁻¹ r", z.to_vec()?), ("A M⁻¹ r", y.to_vec()?)])
+        };
+        for ((name, found), (_, expected)) in compare::<f64>(results)?.iter().zip(results(&reference)?) {
+            assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-13), "{name}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
 fn blocks_of_a_run_time_size_give_the_same_bits() -> Result<()> {
     check(5, &Graph::grid_7([23, 19, 17]))
 }

@@ -5,9 +5,6 @@ use fearless_simd::prelude::*;
 use super::simd::{Eight, Real, load, prefetch_ahead, splat};
 use crate::dense::size;
 
-/// A processor learns where each of so many rows ends, when it goes through them again and again.
-pub const PREDICTED_ROWS: usize = 16 << 10;
-
 /// The start of a row or column of a block of size `N`, in the first lanes.
 ///
 /// # Safety
@@ -18,41 +15,6 @@ unsafe fn load_line<S: Simd, T: Real, const N: usize>(simd: S, top: usize, from:
     unsafe { if N == top + 1 { splat(simd, *from.add(top)) } else { load(simd, from.add(top)) } }
 }
 
-/// Σₖ valuesₖ · entry(k) over `len` terms. It takes eight at a time and drops the surplus: most rows then
-/// need the same number of rounds, which the processor can predict.
-///
-/// # Safety
-/// Values and entries exist up to the next multiple of eight, and at least eight.
-#[inline(always)]
-pub unsafe fn sum_by_eights<S: Simd, T: Real>(
-    simd: S,
-    values: *const T,
-    len: usize,
-    entry: impl Fn(usize) -> T,
-) -> T {
-    static MASKS: [[u64; 8]; 2] = [[u64::MAX; 8], [0; 8]];
-    let (mut sum, mut k) = (splat(simd, T::zero()), 0);
-    loop {
-        // SAFETY: the caller's promise, and eight scalars lie on either side of the masks' middle.
-        unsafe {
-            let masks = MASKS.as_ptr().add(1).cast::<T>().sub((len - k).min(8));
-            prefetch_ahead(values.add(k), 8);
-            let mut halves = [sum; 2];
-            for (half, at) in halves.iter_mut().zip([k, k + 4]) {
-                let entries =
-                    T::Quad::<S>::load_array(simd, [entry(at), entry(at + 1), entry(at + 2), entry(at + 3)]);
-                let products = load(simd, values.add(at)) * entries;
-                *half = T::Quad::<S>::from_bits(products.to_bits() & load(simd, masks.add(at - k)).to_bits());
-            }
-            sum += halves[0] + halves[1];
-        }
-        k += 8;
-        if k >= len {
-            return sum.reduce_sum();
-        }
-    }
-}
-
 /// Square blocks of size `n` that lie back to back in a long stream, each with the index of the part
 /// of a vector that it multiplies.
 #[derive(Clone, Copy)]
@@ -60,15 +22,13 @@ pub struct BlockRow<'a, T> {
     pub n: usize,
     pub blocks: *const T,
     pub columns: &'a [u32],
-    /// Whether blocks of one entry go through [`sum_by_eights`].
-    pub by_eights: bool,
 }
 
 impl<T: Real> BlockRow<'_, T> {
     /// One block, which multiplies the start of the vector.
     #[inline(always)]
     pub fn single(n: usize, block: *const T) -> Self {
-        Self { n, blocks: block, columns: &[0], by_eights: false }
+        Self { n, blocks: block, columns: &[0] }
     }
 
     /// The start of block `k`.
@@ -77,20 +37,21 @@ impl<T: Real> BlockRow<'_, T> {
         self.blocks.wrapping_add(k * self.n * self.n)
     }
 
-    /// Σₖ Bₖ x[columnsₖ] for blocks of one entry, where the processor can predict the row's end.
+    /// For blocks of size 2, each as one quad: the sum of their products with these entries of the parts of `x`.
     ///
     /// # Safety
-    /// The blocks and the named entries of `x` can be read.
+    /// The blocks and the named parts of `x` can be read.
     #[inline(always)]
-    pub unsafe fn sum_by_twos(self, x: *const T) -> T {
-        // SAFETY: the caller's promise.
-        let term =
-            |k: usize| unsafe { *self.blocks.add(k) * *x.add(*self.columns.get_unchecked(k) as usize) };
-        let mut k = self.columns.len() % 2;
-        let mut sum = if k == 1 { term(0) } else { T::neg_zero() };
-        while k < self.columns.len() {
-            sum += term(k) + term(k + 1);
-            k += 2;
+    unsafe fn sum_whole<S: Simd>(self, simd: S, x: *const T, entries: [usize; 4]) -> T::Quad<S> {
+        let mut sum = splat(simd, T::neg_zero());
+        for (k, &column) in self.columns.iter().enumerate() {
+            prefetch_ahead(self.block(k), 1);
+            // SAFETY: the caller's promise.
+            unsafe {
+                let x = x.add(2 * column as usize).cast::<[T; 2]>().read();
+                let x = [x[entries[0]], x[entries[1]], x[entries[2]], x[entries[3]]];
+                sum += load(simd, self.blocks.add(4 * k)) * T::Quad::<S>::load_array(simd, x);
+            }
         }
         sum
     }
@@ -110,17 +71,10 @@ impl<T: Real> BlockRow<'_, T> {
         let n = size::<N>(self.n);
         // SAFETY: the caller's promise.
         unsafe {
-            if N == 1 {
-                let total = sum[0][0];
-                if self.by_eights
-                    && let Some(last) = self.columns.len().checked_sub(1)
-                {
-                    // Another thread may be writing what the next rows read.
-                    let entry = |k: usize| *x.add(*self.columns.get_unchecked(k.min(last)) as usize);
-                    return [splat(simd, total + sum_by_eights(simd, self.blocks, last + 1, entry)); 2];
-                }
-                prefetch_ahead(self.blocks, 1);
-                return [splat(simd, total + self.sum_by_twos(x)); 2];
+            if N == 2 {
+                let both = self.sum_whole(simd, x, [0, 0, 1, 1]);
+                sum[0] += both + T::Quad::<S>::load_array(simd, [both[2], both[3], both[2], both[3]]);
+                return sum;
             }
             for (k, &column) in self.columns.iter().enumerate() {
                 let (block, x) = (self.blocks.add(k * n * n), x.add(column as usize * n));
@@ -151,6 +105,11 @@ impl<T: Real> BlockRow<'_, T> {
         x: *const T,
         mut emit: impl FnMut(usize, T),
     ) {
+        if N == 2 {
+            // SAFETY: the caller's promise.
+            let sums = unsafe { self.sum_whole(simd, x, [0, 1, 0, 1]) };
+            return (0..2).for_each(|i| emit(i, sums[2 * i] + sums[2 * i + 1]));
+        }
         let (n, together) = (size::<N>(self.n), if N == 0 { 4 } else { N });
         let (whole, rest) = (n - n % 4, n % 4);
         let mut top = 0;

@@ -7,7 +7,8 @@ use ceed_core::{BlockPattern, Result};
 use fearless_simd::prelude::*;
 
 use super::Cpu;
-use super::block_row::{BlockRow, PREDICTED_ROWS, sum_by_eights};
+use super::block_row::BlockRow;
+use super::scalar_row::{ScalarRow, each_row, has_even_rows};
 use super::simd::{Real, specialise};
 use crate::buffer::{entries, entries_mut};
 use crate::dense::size;
@@ -16,6 +17,9 @@ use crate::relaxation::Finish;
 
 /// The block rows that are finished together, while they are in the first-level cache.
 pub const PIECE: usize = 256;
+
+/// A processor learns where each of so many rows ends, when it goes through them again and again.
+const PREDICTED_ROWS: usize = 16 << 10;
 
 pub struct Summation {
     pub cpu: Cpu,
@@ -34,9 +38,17 @@ impl<T: Real> Object<T> for Summation {
 pub struct Product {
     pub cpu: Cpu,
     pub pattern: BlockPattern,
+    /// Whether the processor can predict where the rows end.
+    is_predictable: bool,
 }
 
 impl Product {
+    pub fn new(cpu: Cpu, pattern: &BlockPattern) -> Self {
+        let is_predictable =
+            pattern.block_rows() <= PREDICTED_ROWS || has_even_rows(pattern, |row| pattern.row(row).len());
+        Self { cpu, pattern: pattern.clone(), is_predictable }
+    }
+
     /// y = A x, with `finish` applied to it.
     ///
     /// # Safety
@@ -60,7 +72,12 @@ impl Product {
             for (first, y) in (first..).step_by(PIECE).zip(y.chunks_mut(PIECE * n)) {
                 specialise!(self.cpu.level, n, |simd, N| {
                     // SAFETY: the caller's promise.
-                    unsafe { multiply::<_, T, N>(simd, pattern, first, values, x, y) };
+                    unsafe {
+                        match N {
+                            1 => multiply_scalars(simd, self, first, values, x, y),
+                            _ => multiply::<_, T, N>(simd, pattern, first, values, x, y),
+                        }
+                    }
                     if let Some(finish) = &finish {
                         finish.apply(first * n, y);
                     }
@@ -91,13 +108,9 @@ unsafe fn multiply<S: Simd, T: Real, const N: usize>(
     x: &[T],
     y: &mut [T],
 ) {
-    if N == 1 {
-        // SAFETY: the caller's promise.
-        return unsafe { multiply_scalars(simd, pattern, first, values, x, y) };
-    }
     let n = size::<N>(pattern.block_size());
     let all_columns = pattern.columns();
-    let loads_overshoot = !n.is_multiple_of(4);
+    let loads_overshoot = N != 2 && !n.is_multiple_of(4);
     for (y, bounds) in y.chunks_exact_mut(n).zip(pattern.row_offsets()[first..].windows(2)) {
         let (start, end) = (bounds[0] as usize, bounds[1] as usize);
         // SAFETY: the offsets ascend to the number of blocks.
@@ -107,12 +120,7 @@ unsafe fn multiply<S: Simd, T: Real, const N: usize>(
         if loads_overshoot && at_edge {
             multiply_at_edge(&values[start * n * n..], columns, x, y);
         } else {
-            let row = BlockRow {
-                n,
-                blocks: values.as_ptr().wrapping_add(start * n * n),
-                columns,
-                by_eights: false,
-            };
+            let row = BlockRow { n, blocks: values.as_ptr().wrapping_add(start * n * n), columns };
             // SAFETY: a load overshoots by less than a block's size, and another block, and another
             // part of `x`, follow each that this row reads.
             unsafe { row.multiply_by_rows::<S, N>(simd, x.as_ptr(), |i, sum| y[i] = sum) };
@@ -127,28 +135,33 @@ unsafe fn multiply<S: Simd, T: Real, const N: usize>(
 #[inline(always)]
 unsafe fn multiply_scalars<S: Simd, T: Real>(
     simd: S,
-    pattern: &BlockPattern,
+    Product { pattern, is_predictable, .. }: &Product,
     first: usize,
     values: &[T],
     x: &[T],
     y: &mut [T],
 ) {
-    let (columns, is_small) = (pattern.columns(), pattern.block_rows() <= PREDICTED_ROWS);
-    for (y, bounds) in y.iter_mut().zip(pattern.row_offsets()[first..].windows(2)) {
-        let (start, end) = (bounds[0] as usize, bounds[1] as usize);
-        if is_small || end + 8 > columns.len() {
-            // SAFETY: the caller's promise, and the offsets ascend to the number of entries.
-            *y = unsafe {
-                let (blocks, columns) = (values.as_ptr().add(start), columns.get_unchecked(start..end));
-                BlockRow { n: 1, blocks, columns, by_eights: false }.sum_by_twos(x.as_ptr()) + T::zero()
-            };
-            continue;
-        }
-        // SAFETY: eight entries follow the row, and each names an entry of `x`.
-        *y = unsafe {
-            let entry = |k: usize| *x.get_unchecked(*columns.get_unchecked(start + k) as usize);
-            sum_by_eights(simd, values.as_ptr().add(start), end - start, entry)
+    let (offsets, columns) = (&pattern.row_offsets()[first..][..=y.len()], pattern.columns());
+    // SAFETY: the caller's promise, and the offsets ascend to the number of entries.
+    unsafe {
+        let start = |k: usize| *offsets.get_unchecked(k) as usize;
+        let length = |k: usize| start(k + 1) - start(k);
+        let row = |k, len| ScalarRow {
+            values: values.as_ptr().add(start(k)),
+            columns: columns.as_ptr().add(start(k)),
+            len,
         };
+        if *is_predictable {
+            return each_row!(y.len(), length, [3 5 7], |k, len| {
+                *y.get_unchecked_mut(k) = row(k, len).sum_exactly(simd, x.as_ptr()) + T::zero()
+            });
+        }
+        for (k, y) in y.iter_mut().enumerate() {
+            *y = match start(k + 1) + 8 <= columns.len() {
+                true => row(k, length(k)).sum_by_eights(simd, x.as_ptr()),
+                false => row(k, length(k)).sum_exactly(simd, x.as_ptr()) + T::zero(),
+            };
+        }
     }
 }
 

@@ -13,6 +13,7 @@ mod matrix;
 mod operator;
 mod relaxation;
 mod restriction;
+mod scalar_row;
 mod simd;
 mod slices;
 mod step;
@@ -91,7 +92,7 @@ impl<T: Real> Factory<T> for Cpu {
             Description::Assembly(assembly) => {
                 Box::new(matrix::Summation { cpu, assembly: assembly.clone() })
             }
-            Description::Product(pattern) => Box::new(matrix::Product { cpu, pattern: pattern.clone() }),
+            Description::Product(pattern) => Box::new(matrix::Product::new(cpu, pattern)),
             Description::Relaxation(pattern) => Box::new(relaxation::Relaxation::new(cpu, pattern)?),
             Description::Aggregation(aggregation) => {
                 Box::new(Transfer::new(&cpu.meter, &cpu.pool, aggregation)?)

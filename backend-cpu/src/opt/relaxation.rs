@@ -22,13 +22,13 @@ pub struct Relaxation {
 impl Relaxation {
     pub fn new(cpu: Cpu, pattern: &BlockPattern) -> Result<Self> {
         let slices = if pattern.block_size() == 1 { Slices::new(&cpu.meter, pattern)? } else { None };
-        Ok(Self { product: Product { cpu, pattern: pattern.clone() }, slices, exact: false.into() })
+        Ok(Self { product: Product::new(cpu, pattern), slices, exact: false.into() })
     }
 }
 
 impl<T: Real> Object<T> for Relaxation {
     unsafe fn refresh(&mut self, values: &dyn Buffer<T>) -> Result<()> {
-        let (Product { cpu, pattern }, values) = (&self.product, entries(values));
+        let (Product { cpu, pattern, .. }, values) = (&self.product, entries(values));
         *self.exact.get_mut() = false;
         if let Some(slices) = &self.slices {
             cpu.pool.for_ranges(slices.len(), size_of_val(values), |own| {
@@ -40,7 +40,7 @@ impl<T: Real> Object<T> for Relaxation {
     }
 
     unsafe fn apply(&self, mode: Mode, operands: Operands<'_, '_, T>) -> Result<()> {
-        let (Product { cpu, pattern }, values) = (&self.product, entries(operands.inputs[0]));
+        let (Product { cpu, pattern, .. }, values) = (&self.product, entries(operands.inputs[0]));
         if mode == Mode::Scale {
             let weights = operands.inputs.get(1).map(|&weights| entries(weights));
             let job = |first, output: &mut [T]| {

@@ -114,8 +114,12 @@ pub(super) use fearless_simd::dispatch;
 macro_rules! specialise {
     ($level:expr, $size:expr, |$simd:ident, $N:ident| $body:expr) => {
         match ($level.as_avx2(), $level.as_sse2().expect("every x86-64 has SSE2")) {
-            (Some($simd), _) => $crate::opt::simd::by_size!($size, [1 2 3 4 5 6 7 8], |$N| {
-                fearless_simd::Simd::vectorize($simd, #[inline(always)] || $body)
+            (Some($simd), _) => $crate::opt::simd::by_size!($size, small, |$N| {
+                fearless_simd::Simd::vectorize(
+                    $simd,
+                    #[inline(always)]
+                    || $body,
+                )
             }),
             (None, $simd) => $crate::opt::simd::by_size!($size, [1], |$N| {
                 fearless_simd::Simd::vectorize($simd, || $body)
@@ -127,12 +131,16 @@ macro_rules! specialise {
 #[cfg(not(target_arch = "x86_64"))]
 macro_rules! specialise {
     ($level:expr, $size:expr, |$simd:ident, $N:ident| $body:expr) => {
-        $crate::opt::simd::by_size!($size, [1 2 3 4 5 6 7 8], |$N| $crate::opt::simd::dispatch!($level, $simd => $body))
+        $crate::opt::simd::by_size!($size, small, |$N| $crate::opt::simd::dispatch!($level, $simd => $body))
     };
 }
 
-/// Evaluates `$body` with the constant `$N` equal to `$size` if that is in the list, or else 1 to 4, and to 0 otherwise.
+/// Evaluates `$body` with the constant `$N` equal to `$size` if that is in the list, and to 0 otherwise. The list
+/// `small` is 1 to 8, and without one it is 1 to 4.
 macro_rules! by_size {
+    ($size:expr, small, |$N:ident| $body:expr) => {
+        $crate::opt::simd::by_size!($size, [1 2 3 4 5 6 7 8], |$N| $body)
+    };
     ($size:expr, |$N:ident| $body:expr) => {
         $crate::opt::simd::by_size!($size, [1 2 3 4], |$N| $body)
     };
@@ -155,6 +163,12 @@ pub(super) use {by_size, specialise};
 #[inline(always)]
 pub fn splat<S: Simd, T: Real>(simd: S, value: T) -> T::Quad<S> {
     SimdBase::splat(simd, value)
+}
+
+/// a b + c, in one instruction if the processor has that.
+#[inline(always)]
+pub fn mul_add<S: Simd, T: Real>(simd: S, a: T, b: T, c: T) -> T {
+    splat(simd, a).mul_add(splat(simd, b), splat(simd, c))[0]
 }
 
 /// # Safety
@@ -200,9 +214,12 @@ pub unsafe fn load_part<S: Simd, T: Real>(
 /// The `n` entries can be written.
 #[inline(always)]
 pub unsafe fn store_part<S: Simd, T: Real>(quad: T::Quad<S>, n: usize, top: usize, to: *mut T) {
-    for i in (0..4).filter(|i| top + i < n) {
-        // SAFETY: the caller's promise.
-        unsafe { *to.add(top + i) = quad[i] };
+    // With a filter, the loop is not always unrolled, and the quad then goes through memory.
+    for i in 0..4 {
+        if top + i < n {
+            // SAFETY: the caller's promise.
+            unsafe { *to.add(top + i) = quad[i] };
+        }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Sorts diagonal blocks into batches of one size, and finds their values in a matrix.
 
 use ceed_core::Result;
+use ceed_core::backend::DiagonalBlocks;
 use ceed_core::backend::memory::Meter;
-use ceed_core::backend::{DiagonalBlocks, count_below};
 
 use crate::array::Array;
 use crate::opt::inversion::LARGEST_INTERLEAVED;
@@ -57,30 +57,37 @@ pub fn batches(blocks: &DiagonalBlocks) -> (Vec<Batch>, usize) {
 /// For each row, where its part of its block starts among the values that a refresh passes.
 pub fn line_starts(meter: &Meter, blocks: &DiagonalBlocks) -> Result<Array<usize>> {
     let mut starts = Array::zeros(meter, blocks.row_count())?;
-    let mut packed = 0;
-    for rows in (0..blocks.count()).map(|k| blocks.rows(k)) {
+    let all_rows = (0..blocks.count()).map(|k| blocks.rows(k));
+    let Some(pattern) = blocks.pattern() else {
+        let lines = all_rows.flat_map(|rows| std::iter::repeat_n(rows.len(), rows.len()));
+        starts.iter_mut().zip(lines).fold(0, |packed, (start, line)| {
+            *start = packed;
+            packed + line
+        });
+        return Ok(starts);
+    };
+    let (known, b, columns) = (pattern.diagonal().ok(), pattern.block_size(), pattern.columns());
+    let diagonal = |row: usize| match known {
+        Some(diagonal) => Some(diagonal[row] as usize),
+        None => {
+            columns[pattern.row(row)].binary_search(&(row as u32)).ok().map(|k| pattern.row(row).start + k)
+        }
+    };
+    for rows in all_rows {
         let (left, n) = (rows.start, rows.len());
         for (row, start) in rows.clone().zip(&mut starts[rows]) {
-            let place = match blocks.pattern() {
-                None => Some(packed),
-                Some(pattern) if pattern.block_size() == 1 => {
-                    let columns = &pattern.columns()[pattern.row(row)];
-                    let first = count_below(columns, left);
-                    columns
-                        .get(first + n - 1)
-                        .filter(|&&last| last as usize == left + n - 1)
-                        .map(|_| pattern.row(row).start + first)
-                }
-                Some(pattern) => {
-                    let (b, own) = (pattern.block_size(), pattern.row(row / pattern.block_size()));
-                    let diagonal = pattern.columns()[own.clone()].binary_search(&((row / b) as u32)).ok();
-                    diagonal
-                        .filter(|_| left % b + n <= b)
-                        .map(|k| ((own.start + k) * b + row % b) * b + left % b)
-                }
+            let place = if b == 1 {
+                let column = |k: usize| pattern.row(row).contains(&k).then(|| columns[k] as usize);
+                let is_whole = |&first: &usize| {
+                    [column(first), column(first + n - 1)] == [Some(left), Some(left + n - 1)]
+                };
+                diagonal(row)
+                    .and_then(|k| k.checked_sub(row - left))
+                    .filter(|first| n == 1 || is_whole(first))
+            } else {
+                diagonal(row / b).filter(|_| left % b + n <= b).map(|k| (k * b + row % b) * b + left % b)
             };
             *start = place.unwrap_or(SCATTERED);
-            packed += n;
         }
     }
     Ok(starts)

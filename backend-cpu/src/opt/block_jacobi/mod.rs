@@ -70,7 +70,8 @@ impl<T: Real> BlockJacobi<T> {
         inverses: &mut [T],
     ) -> u64 {
         let n = size::<N>(batch.size as usize);
-        let lines = batch.first_rows.map(|first| &self.line_starts[first as usize..][..n]);
+        let starts = |lane: usize| &self.line_starts[batch.first_rows[lane] as usize..][..n];
+        let lines = [starts(0), starts(1), starts(2), starts(3)];
         let scattered = lines
             .iter()
             .fold(false, |any, line| line.iter().fold(any, |any, &start| any | (start == SCATTERED)));
@@ -112,13 +113,14 @@ impl<T: Real> BlockJacobi<T> {
         for (k, batch) in batches.iter().enumerate() {
             let (n, lanes) = (batch.size as usize, batch.lanes());
             // The blocks of a matrix are too far apart for the processor to see where the next one is.
-            if let Some(ahead) = batches.get(k + (16 / n).max(1)).filter(|ahead| ahead.lanes() == 4) {
+            if let Some(ahead) = batches.get(k + (16 >> n.ilog2()).max(1)).filter(|ahead| ahead.lanes() == 4)
+            {
                 let size = ahead.size as usize;
-                for &line in
-                    ahead.first_rows.iter().flat_map(|&first| &self.line_starts[first as usize..][..size])
-                {
-                    prefetch(values.as_ptr().wrapping_add(line));
-                    prefetch(values.as_ptr().wrapping_add(line).wrapping_add(size - 1));
+                for first in ahead.first_rows {
+                    for &line in &self.line_starts[first as usize..][..size] {
+                        prefetch(values.as_ptr().wrapping_add(line));
+                        prefetch(values.as_ptr().wrapping_add(line).wrapping_add(size - 1));
+                    }
                 }
             }
             // SAFETY: the caller's promise.
@@ -130,6 +132,9 @@ impl<T: Real> BlockJacobi<T> {
                 by_size!(n, |N| self
                     .invert_four::<S, N>(simd, batch, values, &mut work, &mut spare, inverses))
             };
+            if failed == 0 {
+                continue;
+            }
             for lane in (0..lanes).filter(|lane| failed >> lane & 1 == 1) {
                 let (first, (block, inverse)) = (batch.first_rows[lane] as usize, spare.split_at_mut(n * n));
                 self.read_block(values, first..first + n, block);
@@ -229,7 +234,7 @@ impl<T: Real> Object<T> for BlockJacobi<T> {
                     let (n, first) = (batch.size as usize, batch.first_rows[0] as usize);
                     if batch.lanes() == 4 {
                         // SAFETY: the vectors have all rows, and the threads' batches are disjoint.
-                        by_size!(n, [1 2 3 4 5 6 7 8], |N| unsafe { self.multiply_four::<_, N>(simd, batch, transposed, r.as_ptr(), z.get(), &mut x) });
+                        by_size!(n, small, |N| unsafe { self.multiply_four::<_, N>(simd, batch, transposed, r.as_ptr(), z.get(), &mut x) });
                         continue;
                     }
                     // SAFETY: as above.

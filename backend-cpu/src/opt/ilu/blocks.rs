@@ -34,6 +34,29 @@ pub fn each_entry(n: usize, mut visit: impl FnMut(usize, usize)) {
     }
 }
 
+/// The quad from `top` on in column `j` of a block. It stays inside, since another thread may be writing the next.
+///
+/// # Safety
+/// The block can be read.
+#[inline(always)]
+unsafe fn load_column<S: Simd, T: Real>(
+    simd: S,
+    n: usize,
+    j: usize,
+    top: usize,
+    block: *const T,
+) -> T::Quad<S> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let column = block.add(j * n);
+        if j * n + top + 4 <= n * n {
+            load(simd, column.add(top))
+        } else {
+            load_part(simd, n, top, column, 1)
+        }
+    }
+}
+
 // Every method is safe to call on a block of the thread's own workspace, and with other pointers to
 // whole blocks that it may read, or write, as the method does.
 #[allow(clippy::undocumented_unsafe_blocks, reason = "stated once, above")]
@@ -64,14 +87,9 @@ impl<T: Real> Padded<T> {
 
     #[inline(always)]
     pub unsafe fn read<S: Simd>(self, simd: S, from: *const T) {
+        // The sum is there for the same reason.
         each_quad!(self.n, |j, top| unsafe {
-            // Another thread may be writing the next block.
-            let (column, is_inside) = (from.add(j * self.n), j * self.n + top + 4 <= self.n * self.n);
-            self.set::<S>(
-                j,
-                top,
-                if is_inside { load(simd, column.add(top)) } else { load_part(simd, self.n, top, column, 1) },
-            )
+            self.set::<S>(j, top, load_column(simd, self.n, j, top, from) + T::zero())
         });
     }
 
@@ -114,6 +132,15 @@ impl<S: Simd, T: Real, const N: usize> Columns<S, T, N> {
         let mut columns = [splat(simd, T::zero()); N];
         for (j, column) in columns.iter_mut().enumerate() {
             *column = unsafe { load_part(simd, N, 0, from.add(j), N) };
+        }
+        Self(columns)
+    }
+
+    #[inline(always)]
+    pub unsafe fn read(simd: S, from: *const T) -> Self {
+        let mut columns = [splat(simd, T::zero()); N];
+        for (j, column) in columns.iter_mut().enumerate() {
+            *column = unsafe { load_column(simd, N, j, 0, from) };
         }
         Self(columns)
     }

@@ -8,11 +8,16 @@ use ceed_core::{BlockPattern, Result};
 use fearless_simd::prelude::*;
 
 use super::blocks::{Columns, Padded, each_entry, each_quad};
-use super::factors::{Factors, LARGEST_PLAIN, LONG_ROW, Rows};
+use super::changes::LONG_ROW;
+use super::factors::{Factors, LARGEST_PLAIN};
+use super::rows::Rows;
 use crate::array::Array;
 use crate::dense::{Inverter, size};
 use crate::opt::inversion::{Inversion, LARGEST_INTERLEAVED};
 use crate::opt::simd::{Real, gather, load, prefetch, prefetch_ahead, store_part};
+
+/// Rows that are this many values of pivots ago have left the second-level cache, along with their other blocks.
+const RECENT_VALUES: usize = 4 << 10;
 
 /// A thread's room for one row, and the lowest singular row that it has met.
 pub struct Workspace<T> {
@@ -25,7 +30,7 @@ pub struct Workspace<T> {
     /// For each column: one more than the position of the last row that had it, and its place there.
     places: Array<[u32; 2]>,
     /// The blocks of a pivot row that change this one, and their places here.
-    updates: [[u32; 2]; LONG_ROW],
+    updates: [[u32; 2]; LONG_ROW + 1],
     /// In place of those, for blocks of one entry: the row, spread over all columns.
     pub spread: Array<T>,
     pub singular: Option<usize>,
@@ -46,7 +51,7 @@ impl<T: Real> Workspace<T> {
             padded,
             pivot: Array::zeros(meter, 2 * n * n)?,
             places,
-            updates: [[0; 2]; LONG_ROW],
+            updates: [[0; 2]; LONG_ROW + 1],
             singular: None,
         })
     }
@@ -93,17 +98,25 @@ impl<T: Real> Factors<T> {
             // row i, and reads only finished rows besides.
             unsafe {
                 let (lower, upper) = (all_lower.row(n, position), all_upper.row(n, last - position));
+                self.prefetch_pivot_rows(n, position);
+                // There are more streams than the processor follows by itself.
+                prefetch(lower.columns.as_ptr().wrapping_add(64));
+                prefetch(upper.columns.as_ptr().wrapping_sub(64));
                 if position - waiting == 4 || lower.columns.iter().any(|&k| k as usize >= waiting) {
                     self.invert_pivots::<S, N>(simd, waiting..position, work);
                     waiting = position;
                 }
-                if let Some(mirrors) = self.mirrors(position).filter(|_| (1..=LARGEST_PLAIN).contains(&N)) {
+                if let Some(mirrors) =
+                    self.mirrors(position, lower.columns.len()).filter(|_| (1..=LARGEST_PLAIN).contains(&N))
+                {
                     self.eliminate_plain::<S, N>(simd, a(0), position, mirrors);
                     continue;
                 }
                 let (left, places, updates) = (lower.columns.len(), &mut work.places[..], &mut work.updates);
-                (0..)
-                    .zip(lower.columns.iter().chain([&own]).chain(upper.columns))
+                (0..).zip(lower.columns).for_each(|(place, &k)| places[k as usize] = [own + 1, place]);
+                places[position] = [own + 1, left as u32];
+                (left as u32 + 1..)
+                    .zip(upper.columns)
                     .for_each(|(place, &j)| places[j as usize] = [own + 1, place]);
                 for place in 0..left + 1 + upper.columns.len() {
                     w(place).read_row_major(simd, a(place));
@@ -118,7 +131,7 @@ impl<T: Real> Factors<T> {
                     spare.write(simd, lower.block(place));
                     let row_k = all_upper.row(n, last - k as usize);
                     if row_k.columns.len() > LONG_ROW {
-                        let start = elimination.upper(self.order[k as usize] as usize).start;
+                        let start = elimination.upper(self.order.at(k as usize)).start;
                         for (kj, ij) in elimination.updates(i, first + place) {
                             w(ij - first).subtract(simd, spare, row_k.block(kj - start));
                         }
@@ -128,7 +141,7 @@ impl<T: Real> Factors<T> {
                     let mut count = 0;
                     for (kj, &column) in (0..).zip(row_k.columns) {
                         let [row, target] = places[column as usize];
-                        updates[count % LONG_ROW] = [kj, target];
+                        updates[count % (LONG_ROW + 1)] = [kj, target];
                         count += usize::from(row == own + 1);
                     }
                     for &[kj, target] in &updates[..count] {
@@ -142,6 +155,7 @@ impl<T: Real> Factors<T> {
 
                 if let Some(remainder) = &self.remainder {
                     let remainder = remainder.view().row(n, position);
+                    prefetch(remainder.columns.as_ptr().wrapping_add(64));
                     for (k, &column) in remainder.columns.iter().enumerate() {
                         let place = places[column as usize][1] as usize;
                         spare.read_row_major(simd, a(place));
@@ -167,7 +181,7 @@ impl<T: Real> Factors<T> {
     #[inline(always)]
     pub fn start_row(&self, area: usize, elimination: &Elimination, values: &[T], position: usize) -> usize {
         let (pattern, distance) = (elimination.pattern(), (32 / area).clamp(2, 16));
-        let row = |ahead: usize| self.order[(position + ahead).min(self.order.len() - 1)] as usize;
+        let row = |ahead: usize| self.order.at((position + ahead).min(self.order.len() - 1));
         prefetch(&raw const pattern.row_offsets()[row(2 * distance + 4)]);
         let ahead = pattern.row(row(distance + 1));
         for k in (ahead.start * area..ahead.end * area + 64 / size_of::<T>() - 1).step_by(64 / size_of::<T>())
@@ -177,17 +191,35 @@ impl<T: Real> Factors<T> {
         row(0)
     }
 
+    /// Asks for what a row soon after `position` needs of the rows that are far before it, as in the last tile.
+    #[inline(always)]
+    fn prefetch_pivot_rows(&self, n: usize, position: usize) {
+        let (last, soon) = (self.order.len() - 1, (position + 3).min(self.order.len() - 1));
+        for &k in self
+            .lower
+            .run(n, soon..soon + 1)
+            .columns
+            .iter()
+            .filter(|&&k| (position - (k as usize).min(position)) * n * n > RECENT_VALUES)
+        {
+            let row_k = self.upper.run(n, last - k as usize..last - k as usize + 1);
+            prefetch(row_k.columns.as_ptr());
+            (0..2).for_each(|line| prefetch(self.pivot(n, k as usize).wrapping_byte_add(64 * line)));
+            (0..4).for_each(|line| prefetch(row_k.blocks.wrapping_byte_add(64 * line)));
+        }
+    }
+
     /// A row of small blocks in which only the diagonal changes, from its blocks at `a`, in registers.
     ///
     /// # Safety
     /// As for [`eliminate`](Self::eliminate).
     #[inline(always)]
-    pub unsafe fn eliminate_plain<S: Simd, const N: usize>(
+    unsafe fn eliminate_plain<S: Simd, const N: usize>(
         &self,
         simd: S,
         a: *const T,
         position: usize,
-        mirrors: &[u32],
+        mirrors: &[u8],
     ) {
         // SAFETY: the caller's promise.
         unsafe {
@@ -202,7 +234,8 @@ impl<T: Real> Factors<T> {
                 let multiplier = Columns::<S, T, N>::from_row_major(simd, block(place))
                     .times(simd, self.pivot(N, k as usize));
                 multiplier.write(lower.block(place));
-                let update = multiplier.times(simd, all_upper.block(N, mirror as usize));
+                let row_k = all_upper.row(N, self.order.len() - 1 - k as usize);
+                let update = multiplier.times(simd, row_k.block(mirror.into()));
                 for j in 0..N {
                     pivot.0[j] -= update.0[j];
                 }
@@ -214,12 +247,6 @@ impl<T: Real> Factors<T> {
                 .iter()
                 .for_each(|rest| transpose(mirrors.len(), rest.view().row(N, position).block(0)));
         }
-    }
-
-    /// Where the pivot block of a row is, and then its inverse.
-    #[inline(always)]
-    pub fn pivot(&self, n: usize, position: usize) -> *mut T {
-        self.inverses.start().wrapping_add((self.order.len() - 1 - position) * n * n)
     }
 
     /// Inverts up to four pivots in place: small ones together, each in a SIMD lane.
@@ -237,7 +264,8 @@ impl<T: Real> Factors<T> {
         if positions.is_empty() {
             return;
         }
-        let pivots = [0, 1, 2, 3].map(|lane| self.pivot(n, (positions.start + lane).min(positions.end - 1)));
+        let pivot = |lane: usize| self.pivot(n, (positions.start + lane).min(positions.end - 1));
+        let pivots = [pivot(0), pivot(1), pivot(2), pivot(3)];
         let mut regular = 0;
         if n <= LARGEST_INTERLEAVED {
             // SAFETY: the caller's promise.
@@ -248,9 +276,11 @@ impl<T: Real> Factors<T> {
                 |i, j| unsafe { gather(simd, pivots.map(<*mut T>::cast_const), j * n + i) },
                 #[inline(always)]
                 |i, j, inverse, regular| {
-                    for lane in (0..4).filter(|lane| regular >> lane & 1 == 1) {
-                        // SAFETY: as above.
-                        unsafe { *pivots[lane].add(j * n + i) = inverse[lane] };
+                    for lane in 0..4 {
+                        if regular >> lane & 1 == 1 {
+                            // SAFETY: as above.
+                            unsafe { *pivots[lane].add(j * n + i) = inverse[lane] };
+                        }
                     }
                 },
             );
@@ -260,7 +290,7 @@ impl<T: Real> Factors<T> {
             work.invert(
                 n,
                 unsafe { std::slice::from_raw_parts_mut(pivots[lane], n * n) },
-                self.order[position] as usize,
+                self.order.at(position),
             );
         }
     }
@@ -288,6 +318,10 @@ impl<T: Real> Factors<T> {
                     continue;
                 }
                 prefetch_ahead(block, n * n);
+                if (1..=LARGEST_PLAIN).contains(&N) {
+                    Columns::<S, T, N>::read(simd, block).times(simd, inverse).write(block);
+                    continue;
+                }
                 copy.read(simd, block);
                 each_quad!(n, |j, top| store_part::<S, T>(
                     copy.times(simd, inverse, j, top),

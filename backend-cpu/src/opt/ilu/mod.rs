@@ -1,7 +1,5 @@
 //! Block ILU(0), as A ≈ (I + L⁻) (I + U⁺) D.
 //!
-//! Rows are stored level by level within tiles, so neighbours in time do not wait for each other.
-//!
 //! On a stencil without triangles, elimination changes only the diagonal, and the factors hold the
 //! rest of A:
 //!
@@ -11,15 +9,22 @@
 //!
 //! where R comes from A's diagonal and from whatever else elimination changed. For q = D z the
 //! backward sweep has computed U⁺ q, so A z needs only one more pass over L⁻ and R. A fused Krylov
-//! iteration works on q, in the order of the schedule, and reads neither the matrix nor D⁻¹. A joint
+//! iteration works on q, in the order of the factors, and reads neither the matrix nor D⁻¹. A joint
 //! application makes the same passes, between vectors in the caller's order.
 
 mod blocks;
+mod changes;
+mod division;
 mod factorise;
 mod factors;
+mod order;
 mod pipeline;
+mod rows;
+mod runs;
+mod scalar_sweep;
 mod scalars;
 mod sweep;
+mod triangles;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -35,15 +40,12 @@ use super::simd::{Real, by_size, prefetch, specialise};
 use crate::array::Array;
 use crate::buffer::entries;
 use crate::pool::{Shared, share};
+use division::Division;
 use factorise::Workspace;
 use factors::Factors;
-use pipeline::{Division, Pipeline};
+use order::Order;
+use pipeline::Pipeline;
 
-/// A tile has at least this many bytes of values, which keeps its levels wide.
-const TILE_BYTES: usize = 2 << 20;
-/// Or this many rows, whose indices and vectors then stay in the cache.
-const TILE_ROWS: usize = 8 << 10;
-const MAX_TILES: usize = 64;
 /// What a core reads in the time that it takes to see another's result.
 const HANDOVER_BYTES: usize = 32 << 10;
 
@@ -60,7 +62,7 @@ struct State<T> {
     forward: Pipeline,
     backward: Pipeline,
     q: Array<T>,
-    /// The product of a joint application, in the order of the schedule.
+    /// The product of a joint application, in the order of the factors.
     y: Array<T>,
 }
 
@@ -68,36 +70,34 @@ impl<T: Real> Ilu<T> {
     pub fn new(cpu: Cpu, elimination: &Arc<Elimination>) -> Result<Self> {
         let pattern = elimination.pattern();
         let (rows, bytes) = (pattern.block_rows(), pattern.stored_count() * size_of::<T>());
-        let tiles = 1 << (bytes / TILE_BYTES).max(rows / TILE_ROWS).clamp(1, MAX_TILES).ilog2();
-        let mut schedule = Schedule::natural(elimination, rows.div_ceil(tiles));
-        // Rows of one length in a run let the processor predict where each ends.
-        let length = |blocks: Range<usize>| blocks.len().min(u16::MAX.into()) as u32;
-        schedule
-            .sort_stages_by_key(|row| length(elimination.lower(row)) << 16 | length(elimination.upper(row)));
-        let division = Division::new(
-            elimination,
-            &schedule,
-            cpu.pool.parts(bytes / 4),
-            HANDOVER_BYTES * rows / bytes.max(1),
-        );
-        let workers = division.workers;
-        let factors = Factors::new(&cpu.meter, elimination, &schedule)?;
+        let schedule = order::schedule(elimination, bytes);
+        let (threads, handover) = (cpu.pool.parts(bytes / 4), HANDOVER_BYTES * rows / bytes.max(1));
+        let division = Division::new(elimination, schedule.as_ref(), threads, handover);
+        let order = Order::new(&cpu.meter, rows, schedule.as_ref().map(Schedule::order))?;
+        let positions =
+            Order::new(&cpu.meter, rows, schedule.map(|schedule| schedule.positions()).as_deref())?;
+        let factors = Factors::new(&cpu.meter, elimination, order, &positions)?;
+        let pipeline = |forward| Pipeline::new(elimination, [&factors.order, &positions], &division, forward);
+        let permutes_product = factors.remainder.is_some() && !factors.order.is_natural();
         let state = State {
-            forward: Pipeline::new(elimination, &schedule, &division, true),
-            backward: Pipeline::new(elimination, &schedule, &division, false),
+            forward: pipeline(true),
+            backward: pipeline(false),
             q: Array::zeros(&cpu.meter, pattern.shape().0)?,
-            y: Array::zeros(&cpu.meter, factors.remainder.as_ref().map_or(0, |_| pattern.shape().0))?,
+            y: Array::zeros(&cpu.meter, if permutes_product { pattern.shape().0 } else { 0 })?,
         };
-        let workspaces = (0..workers)
+        let workspaces = (0..if factors.order.is_natural() { threads } else { division.workers })
             .map(|_| Ok(Mutex::new(Workspace::new(&cpu.meter, pattern)?).into()))
             .collect::<Result<_>>()?;
         Ok(Self { cpu, elimination: elimination.clone(), factors, workspaces, state: Mutex::new(state) })
     }
 
-    /// Shares out a pass whose rows do not depend on each other, as the sweeps do.
+    /// Shares out a pass whose rows do not depend on each other: as the sweeps do tiles, and else among all threads.
     fn for_rows(&self, job: impl Fn(usize, Range<usize>) + Sync) {
         let parts = self.workspaces.len();
-        self.cpu.pool.run(parts, &|part| job(part, share(self.factors.order.len(), parts, part)));
+        self.cpu.pool.run(parts, &|part| match share(self.factors.order.len(), parts, part) {
+            rows if rows.is_empty() => {}
+            rows => job(part, rows),
+        });
     }
 }
 
@@ -123,7 +123,7 @@ impl<T: Real> Object<T> for Ilu<T> {
                 // SAFETY: the pipeline hands out each row once, after those that it depends on.
                 specialise!(cpu.level, n, |simd, N| unsafe {
                     match N {
-                        1 => factors.eliminate_scalars(simd, elimination, values, rows, work),
+                        1 => factors.eliminate_scalars(elimination, values, rows, work),
                         _ => factors.eliminate::<_, N>(simd, elimination, values, rows, work),
                     }
                 });
@@ -156,7 +156,9 @@ impl<T: Real> Object<T> for Ilu<T> {
         // SAFETY: each row is handed out once, by the pipelines after those that it depends on, and
         // all vectors have the matrix's size.
         unsafe {
-            let enter = |to: &Shared<T>, rows| by_size!(n, [1 2 3 4 5 6 7 8], |N| factors.enter::<N>(input.get(), to.get(), rows));
+            let enter = |to: &Shared<T>, rows| {
+                by_size!(n, small, |N| factors.enter::<N>(input.get(), to.get(), rows))
+            };
             let leave = |q: &Shared<T>, rows| {
                 specialise!(level, n, |simd, N| factors.leave::<_, N>(simd, q.get(), output(0).get(), rows))
             };
@@ -189,8 +191,16 @@ impl<T: Real> Object<T> for Ilu<T> {
                     });
                 }
                 _ => {
-                    let y = Shared::new(if mode == Mode::Joint { y.start() } else { own.get() });
+                    let is_natural = factors.order.is_natural();
+                    let y = match mode {
+                        Mode::Joint if is_natural => output(1),
+                        Mode::Joint => Shared::new(y.start()),
+                        _ => Shared::new(own.get()),
+                    };
                     let descend = |rows: Range<usize>| {
+                        if is_natural {
+                            return down(&input, &own, rows);
+                        }
                         enter(&own, rows.clone());
                         down(&own, &own, rows);
                     };
@@ -202,7 +212,9 @@ impl<T: Real> Object<T> for Ilu<T> {
                     backward.run(pool, |row| fetch(&own, row), |_, rows| pieces(rows).rev().for_each(ascend));
                     let multiply = |rows: Range<usize>| {
                         complete(&own, &y, rows.clone());
-                        by_size!(n, [1 2 3 4 5 6 7 8], |N| factors.exit::<N>(y.get(), output(1).get(), rows));
+                        if !is_natural {
+                            by_size!(n, small, |N| factors.exit::<N>(y.get(), output(1).get(), rows));
+                        }
                     };
                     if mode == Mode::Joint {
                         self.for_rows(|_, rows| pieces(rows).for_each(multiply));

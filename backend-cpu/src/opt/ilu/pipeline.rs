@@ -1,101 +1,14 @@
-//! Runs a schedule on several threads, each waiting only for the rows that it needs.
-//!
-//! The schedule fixes the order of the rows in memory, and so the rounding of a fused solve's dot
-//! products; it must not depend on the threads. Only who takes which rows does.
+//! Runs a sweep on several threads, each waiting only for the rows that it needs.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use ceed_core::backend::Elimination;
-use ceed_core::backend::schedule::Schedule;
 use crossbeam_utils::CachePadded;
 
-use crate::pool::{Pool, share, wait_until};
-
-/// Rows of one level for one worker.
-#[derive(Clone)]
-struct Piece {
-    level: u32,
-    worker: usize,
-    positions: Range<usize>,
-}
-
-/// Who takes which rows. Every worker goes through its pieces level by level, so none can wait for
-/// another in a circle.
-pub struct Division {
-    pub workers: usize,
-    /// Sorted by level; empty for one worker, which follows the schedule.
-    pieces: Vec<Piece>,
-}
-
-impl Division {
-    /// The quickest division among up to `threads`. Waiting for another thread takes as long as
-    /// `handover` rows do.
-    pub fn new(elimination: &Elimination, schedule: &Schedule, threads: usize, handover: usize) -> Self {
-        let (rows, tiles) = (schedule.order().len(), schedule.tile_count());
-        let alone = Self { workers: 1, pieces: Vec::new() };
-        if threads == 1 || elimination.level_count() * 4 > rows {
-            return alone;
-        }
-        let stages = (0..tiles).flat_map(|tile| schedule.stages(tile).map(move |stage| (tile, stage)));
-        let level = |stage: &Range<usize>| elimination.levels()[schedule.order()[stage.start] as usize];
-
-        // Whole tiles form a pipeline, in which a worker waits only until that is full. It fills sooner
-        // if they are dealt out in turn than in runs, but then more results pass between the cores.
-        let workers = threads.min(tiles);
-        let deal = |worker: &dyn Fn(usize) -> usize| {
-            Self::sorted(
-                workers,
-                stages.clone().map(|(tile, positions)| Piece {
-                    level: level(&positions),
-                    worker: worker(tile),
-                    positions,
-                }),
-            )
-        };
-        let (in_runs, in_turn) = (deal(&|tile| tile * workers / tiles), deal(&|tile| tile % workers));
-        let timed = [
-            (in_runs.busiest_rows() + workers * handover, in_runs),
-            (in_turn.busiest_rows() * 11 / 8 + tiles * handover, in_turn),
-        ];
-        let (tiles_time, by_tiles) = timed.into_iter().min_by_key(|&(time, _)| time).expect("there are two");
-
-        // Where a tile has few levels, as after Cuthill–McKee, tiles cannot overlap; share each stage.
-        let stages_time = rows / threads + stages.clone().count() * handover;
-
-        if tiles_time.min(stages_time) > rows * 4 / 5 {
-            alone
-        } else if tiles_time <= stages_time {
-            by_tiles
-        } else {
-            let parts = stages.flat_map(|(_, stage)| {
-                (0..threads).map(move |worker| {
-                    let part = share(stage.len(), threads, worker);
-                    Piece {
-                        level: level(&stage),
-                        worker,
-                        positions: stage.start + part.start..stage.start + part.end,
-                    }
-                })
-            });
-            Self::sorted(threads, parts.filter(|piece| !piece.positions.is_empty()))
-        }
-    }
-
-    fn sorted(workers: usize, pieces: impl Iterator<Item = Piece>) -> Self {
-        let mut pieces: Vec<_> = pieces.collect();
-        pieces.sort_by_key(|piece| (piece.level, piece.worker));
-        Self { workers, pieces }
-    }
-
-    /// The rows of each level's busiest worker, summed.
-    fn busiest_rows(&self) -> usize {
-        let rows = |pieces: &[Piece]| pieces.iter().map(|piece| piece.positions.len()).sum();
-        let busiest =
-            |level: &[Piece]| level.chunk_by(|a, b| a.worker == b.worker).map(rows).max().unwrap_or(0);
-        self.pieces.chunk_by(|a, b| a.level == b.level).map(busiest).sum()
-    }
-}
+use super::division::Division;
+use super::order::Order;
+use crate::pool::{Pool, wait_until};
 
 /// One sweep, in one direction.
 pub struct Pipeline {
@@ -107,7 +20,8 @@ struct Worker {
     batches: Vec<Batch>,
     /// Another worker, and the progress that it must have made.
     needs: Vec<(u32, u32)>,
-    /// The positions of the other workers' rows that it reads, as it first does.
+    /// The positions of the other workers' rows that it reads, as it first does. In the natural order
+    /// there are none, since the processor sees those coming.
     imports: Vec<u32>,
     /// How many levels it has finished.
     progress: CachePadded<AtomicU32>,
@@ -124,12 +38,17 @@ struct Batch {
 }
 
 impl Pipeline {
-    pub fn new(elimination: &Elimination, schedule: &Schedule, division: &Division, forward: bool) -> Self {
-        let order = schedule.order();
+    /// `positions` is the inverse of `order`.
+    pub fn new(
+        elimination: &Elimination,
+        [order, positions]: [&Order; 2],
+        division: &Division,
+        forward: bool,
+    ) -> Self {
         let mut workers: Vec<_> = (0..division.workers).map(|_| Worker::default()).collect();
         if let [only] = &mut workers[..] {
             let all = Batch { positions: 0..order.len() as u32, needs: 0, imports: 0, ends_level: false };
-            only.batches.extend((!order.is_empty()).then_some(all));
+            only.batches.extend((order.len() > 0).then_some(all));
             return Self { workers };
         }
         let mut shares: Vec<_> =
@@ -141,22 +60,23 @@ impl Pipeline {
         let mut done_at = vec![(0, 0); order.len()];
         let mut awaited = vec![vec![0; workers.len()]; workers.len()];
         let mut wanted = Vec::new();
-        let (positions, mut imported_by) = (schedule.positions(), vec![usize::MAX; order.len()]);
+        let mut imported_by = vec![u32::MAX; order.len()];
         for pieces in shares {
             let own = pieces[0].worker;
             let (worker, awaited) = (&mut workers[own], &mut awaited[own]);
             awaited[own] += 1;
             for (k, piece) in pieces.iter().enumerate() {
                 let imported = worker.imports.len();
-                for row in order[piece.positions.clone()].iter().map(|&row| row as usize) {
+                for row in piece.positions.clone().map(|position| order.at(position)) {
                     done_at[row] = (own as u32, awaited[own]);
                     let blocks = if forward { elimination.lower(row) } else { elimination.upper(row) };
                     for &column in &elimination.pattern().columns()[blocks] {
                         let (other, progress) = done_at[column as usize];
                         if other as usize != own
-                            && std::mem::replace(&mut imported_by[column as usize], own) != own
+                            && !order.is_natural()
+                            && std::mem::replace(&mut imported_by[column as usize], own as u32) != own as u32
                         {
-                            worker.imports.push(positions[column as usize]);
+                            worker.imports.push(positions.at(column as usize) as u32);
                         }
                         if progress > awaited[other as usize] {
                             awaited[other as usize] = progress;
@@ -181,7 +101,11 @@ impl Pipeline {
 
     /// The positions of the other workers' rows that a worker reads.
     pub fn imports(&self, worker: usize) -> impl Iterator<Item = usize> {
-        self.workers[worker].imports.iter().map(|&position| position as usize)
+        self.workers
+            .get(worker)
+            .into_iter()
+            .flat_map(|worker| &worker.imports)
+            .map(|&position| position as usize)
     }
 
     /// Calls `job(worker, positions)` for every batch, once the rows that it depends on are done. Before

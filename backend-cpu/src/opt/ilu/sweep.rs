@@ -1,4 +1,4 @@
-//! The passes over the factors, on vectors in the order of the schedule.
+//! The passes over the factors, on vectors in the order of the factors.
 //!
 //! Each is safe to call when the rows that its own depend on are done, no other thread has the same
 //! rows, and the vectors have the matrix's size.
@@ -7,12 +7,13 @@ use std::ops::Range;
 
 use fearless_simd::Simd;
 
-use super::factors::{Factors, Rows};
+use super::factors::Factors;
+use super::rows::Rows;
 use crate::dense::size;
 use crate::opt::block_row::BlockRow;
 use crate::opt::simd::{Real, load_eight, prefetch, splat, store_eight};
 
-/// How many rows ahead the caller's vector is asked for, since the schedule jumps about in it.
+/// How many rows ahead the caller's vector is asked for, since the order jumps about in it.
 const AHEAD: usize = 24;
 
 #[allow(clippy::undocumented_unsafe_blocks, clippy::missing_safety_doc, reason = "stated once, above")]
@@ -20,13 +21,13 @@ impl<T: Real> Factors<T> {
     /// Where the row at `position` is in the caller's `vector`. It asks for the row at `ahead`.
     #[inline(always)]
     fn in_callers(&self, n: usize, vector: *const T, position: usize, ahead: usize) -> *const T {
-        if let Some(&ahead) = self.order.get(ahead) {
-            prefetch(vector.wrapping_add(ahead as usize * n + n / 2));
+        if let Some(ahead) = self.order.jump(ahead) {
+            prefetch(vector.wrapping_add(ahead * n + n / 2));
         }
-        vector.wrapping_add(self.order[position] as usize * n)
+        vector.wrapping_add(self.order.at(position) * n)
     }
 
-    /// Copies the caller's `r` into the order of the schedule.
+    /// Copies the caller's `r` into the order of the factors.
     #[inline(always)]
     pub unsafe fn enter<const N: usize>(&self, r: *const T, entered: *mut T, positions: Range<usize>) {
         let n = size::<N>(self.block_size);
@@ -58,6 +59,9 @@ impl<T: Real> Factors<T> {
         z: *mut T,
         positions: Range<usize>,
     ) {
+        if N == 1 && self.order.is_natural() {
+            return unsafe { self.leave_scalars(q, z, positions) };
+        }
         let (n, inverses, zero) =
             (size::<N>(self.block_size), self.inverses.start(), [splat(simd, T::neg_zero()); 2]);
         for position in positions.rev() {
@@ -87,6 +91,9 @@ impl<T: Real> Factors<T> {
         q: *mut T,
         positions: Range<usize>,
     ) {
+        if N == 1 {
+            return unsafe { self.forward_scalars(simd, r, q, positions) };
+        }
         let (n, lower, zero) =
             (size::<N>(self.block_size), self.lower.view(), [splat(simd, T::neg_zero()); 2]);
         for position in positions {
@@ -109,6 +116,9 @@ impl<T: Real> Factors<T> {
         y: *mut T,
         positions: Range<usize>,
     ) {
+        if N == 1 {
+            return unsafe { self.backward_scalars(simd, q, y, positions) };
+        }
         let (n, upper, zero) =
             (size::<N>(self.block_size), self.upper.view(), [splat(simd, T::neg_zero()); 2]);
         let rows = self.order.len();
@@ -135,6 +145,9 @@ impl<T: Real> Factors<T> {
         y: *mut T,
         positions: Range<usize>,
     ) {
+        if N == 1 {
+            return unsafe { self.complete_scalars(simd, remainder, q, y, positions) };
+        }
         let (n, lower, remainder) = (size::<N>(self.block_size), self.lower.view(), remainder.view());
         for position in positions {
             for top in (0..n).step_by(8) {
