@@ -39,6 +39,18 @@ impl HostThreads {
         self.with_pool(|pool| pool.install(|| items.into_par_iter().with_max_len(1).map(&job).collect()))
     }
 
+    /// Like [`map`](Self::map), for a caller that may stop early: it runs one job on each thread at a time.
+    pub fn map_lazily<I: Send, R: Send>(
+        &self,
+        mut items: impl Iterator<Item = I>,
+        job: impl Fn(I) -> Result<R> + Sync,
+    ) -> impl Iterator<Item = Result<R>> {
+        let batches = std::iter::repeat_with(move || Vec::from_iter(items.by_ref().take(self.count)));
+        batches.take_while(|batch| !batch.is_empty()).flat_map(move |batch| {
+            self.map(batch, |item| Ok(job(item))).unwrap_or_else(|error| vec![Err(error)])
+        })
+    }
+
     /// Calls `work`, which waits for the pool, on a thread that has nothing else to do meanwhile.
     pub fn with_pool<R: Send>(&self, work: impl FnOnce(&ThreadPool) -> Result<R> + Send) -> Result<R> {
         let failed = |error: &dyn Display| Error::Backend(format!("cannot start threads: {error}"));

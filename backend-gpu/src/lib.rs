@@ -152,8 +152,8 @@ impl<T: Scalar> Factory<T> for GpuBackend {
         Ok(match description {
             Description::Step(step) => Box::new(step::Fused::new::<T>(gpu, step)?),
             Description::Assembly(assembly) => Box::new(matrix::Summation::new::<T>(gpu, assembly)?),
-            Description::Product(pattern) => Box::new(matrix::Product::new::<T>(gpu, pattern)?),
-            Description::Relaxation(pattern) => Box::new(matrix::Relaxation::new::<T>(gpu, pattern)?),
+            Description::Product(pattern) => Box::new(matrix::Product::new(gpu, pattern)?),
+            Description::Relaxation(pattern) => Box::new(matrix::Relaxation::new(gpu, pattern)?),
             Description::Aggregation(aggregation) => Box::new(aggregation::Transfer::new(gpu, aggregation)?),
             Description::Decoupling(decoupling) => Box::new(decoupling::Pressure::new(gpu, decoupling)?),
             Description::Operator(plan) => Box::new(operator::Operator::new(gpu, plan)?),

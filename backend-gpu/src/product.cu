@@ -2,10 +2,12 @@
 //
 // A block takes a group of block rows with at most CHUNK values. Its threads read those as one
 // contiguous run, multiply each by its entry of x, and leave the products in shared memory, where a
-// few lanes sum each row. A block row with more values is a group of its own, summed straight from
-// memory. It moves the values, the column indices, x and y once.
+// few lanes sum each row. A block row with more values is summed straight from memory, in groups of
+// SEGMENT blocks; the last of those to finish adds up their sums, in order. It moves the values, the
+// column indices, x and y once.
 //
-// Constants: B (the block size), CHUNK (a multiple of THREADS), and RESULT, one of the following.
+// Constants: B (the block size), CHUNK (a multiple of THREADS), SEGMENT, KEEP (whether the values
+// should stay in the cache), and RESULT, one of the following.
 //   PRODUCT    y = A x
 //   RESIDUAL   y = b - A x
 //   SWEEP      y = x + damping * scales * (b - A x)
@@ -18,14 +20,17 @@
 
 constexpr u32 AREA = u32(B) * B;
 
-struct Group {
-  u32 first_row, first_block;
+struct alignas(16) Group {
+  u32 first_row, rows;  // no rows if it is a segment of a long one
+  u32 first_block, blocks;
 };
 
 struct Arguments {
   Control control;
   u64 group_count;
-  const Group* groups;  // and one more that ends the last
+  const Group* groups;  // first those that share a row
+  T* partials;          // B sums for each of those
+  u32* tickets;         // a counter for each of those
   const u32* row_offsets;
   const u32* columns;
   const T* values;
@@ -38,6 +43,7 @@ struct Arguments {
 
 struct Shared {
   T products[CHUNK];
+  u32 ticket;
 };
 
 // The entries of a row that its result needs besides the sum. They are asked for before that is known.
@@ -71,8 +77,8 @@ DEVICE T term(const Arguments& args, T a, u32 column) {
   return a * args.x[column];
 }
 
-DEVICE void multiply_group(const Arguments& args, Shared& shared, Group group, Group next) {
-  const u32 count = (next.first_block - group.first_block) * AREA, rows = (next.first_row - group.first_row) * B;
+DEVICE void multiply_group(const Arguments& args, Shared& shared, Group group) {
+  const u32 count = group.blocks * AREA, rows = group.rows * B;
   const T* values = args.values + u64(group.first_block) * AREA;
   const u32* columns = args.columns + group.first_block;
   u32 lanes = 1;
@@ -87,7 +93,7 @@ DEVICE void multiply_group(const Arguments& args, Shared& shared, Group group, G
 #pragma unroll
   for (u32 u = 0, k = thread_index(); u < CHUNK / THREADS; u++, k += THREADS) {
     column[u] = k < count ? columns[k / AREA] : 0;
-    a[u] = k < count ? load_once(values + k) : 0;
+    a[u] = k < count ? (KEEP ? values[k] : load_once(values + k)) : 0;
   }
 #pragma unroll
   for (u32 u = 0, k = thread_index(); u < CHUNK / THREADS; u++, k += THREADS)
@@ -100,9 +106,10 @@ DEVICE void multiply_group(const Arguments& args, Shared& shared, Group group, G
     T sum = 0;
     for (u32 block = begin + (thread_index() & (lanes - 1)); block < end; block += lanes) {
       const T* line = shared.products + (block - group.first_block) * AREA + row % B * B;
-      // With an even size, rows that began at the same column would meet in one bank.
+      // With an even size, threads that began at the same column would meet in one bank.
+      const u32 turn = B % 4 ? row : row * B / 16 * lanes + thread_index() % lanes;
 #pragma unroll 8
-      for (u32 c = 0; c < B; c++) sum += line[B % 2 ? c : (c + row) % B];
+      for (u32 c = 0; c < B; c++) sum += line[B % 2 ? c : (c + turn) % B];
     }
     sum = warp_sum(sum, lanes);
     if (row < rows && (thread_index() & (lanes - 1)) == 0) args.y[u64(group.first_row) * B + row] = result(args, own, sum);
@@ -114,9 +121,10 @@ DEVICE void multiply_group(const Arguments& args, Shared& shared, Group group, G
 }
 
 // Large blocks give each warp rows of its own; with small ones the warps share a row.
-DEVICE void multiply_long_row(const Arguments& args, Shared& shared, Group group, Group next) {
+DEVICE void multiply_long_row(const Arguments& args, Shared& shared, Group group, u64 index) {
   constexpr u32 TEAM = B >= WARPS ? WARP : THREADS;
-  const u64 length = u64(next.first_block - group.first_block) * B;
+  const u64 length = u64(group.blocks) * B, first_row = u64(group.first_row) * B;
+  const u32 start = args.row_offsets[group.first_row], segments = (args.row_offsets[group.first_row + 1] - start - 1) / SEGMENT + 1;
   for (u32 r = thread_index() / TEAM; r < B; r += THREADS / TEAM) {
     T sum = 0;
 #pragma unroll 4
@@ -130,21 +138,30 @@ DEVICE void multiply_long_row(const Arguments& args, Shared& shared, Group group
       sync_block();
       for (u32 warp = 1; warp < WARPS; warp++) sum += shared.products[r * WARPS + warp];
     }
-    const u64 row = u64(group.first_row) * B + r;
-    if (thread_index() % TEAM == 0) args.y[row] = result(args, load_own(args, row), sum);
+    if (thread_index() % TEAM != 0) continue;
+    if (segments == 1) args.y[first_row + r] = result(args, load_own(args, first_row + r), sum);
+    else args.partials[index * B + r] = sum;
+  }
+  if (segments == 1) return;
+
+  const u64 first = index - (group.first_block - start) / SEGMENT;
+  fence();
+  if (take_ticket(args.tickets + first, segments, shared.ticket) != segments - 1) return;
+  fence();
+  for (u32 r = warp_index(); r < B; r += WARPS) {
+    T sum = 0;
+    for (u32 k = lane_index(); k < segments; k += WARP) sum += peek(args.partials + (first + k) * B + r);
+    sum = warp_sum(sum);
+    if (lane_index() == 0) args.y[first_row + r] = result(args, load_own(args, first_row + r), sum);
   }
 }
 
-KERNEL(product, 10) {
+KERNEL(product, B <= 4 ? 12 : 10) {
   SHARED(Shared, shared);
   for (u64 k = block_index(); k < args.group_count; k += block_count()) {
-    const Group group = args.groups[k], next = args.groups[k + 1];
+    const Group group = args.groups[k];
     if (stopped(args.control)) return;
     if (k != block_index()) sync_block();
-    if (u64(next.first_block - group.first_block) * AREA <= CHUNK) {
-      multiply_group(args, shared, group, next);
-    } else {
-      multiply_long_row(args, shared, group, next);
-    }
+    if (group.rows) multiply_group(args, shared, group); else multiply_long_row(args, shared, group, k);
   }
 }

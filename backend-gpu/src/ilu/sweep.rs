@@ -126,7 +126,9 @@ fn shape(elimination: &Elimination, device: &Properties) -> Shape {
     let threads = device.max_threads.min(if size <= 3 { 1024 } else { 512 });
     let shape = |depth| Shape { size, depth, slots: device.warp / size, warps: threads / device.warp };
     let mut lengths: Vec<usize> = Vec::new();
-    for row in 0..elimination.pattern().block_rows() {
+    // A sample is enough. An odd step does not fall in with the lines of a grid as often.
+    let rows = elimination.pattern().block_rows();
+    for row in (0..rows).step_by((rows / 4096) | 1) {
         for length in [elimination.lower(row).len(), elimination.upper(row).len()] {
             lengths.resize(lengths.len().max(length + 1), 0);
             lengths[length] += 1;

@@ -39,24 +39,22 @@ impl Machine {
         }
         // `None` shares out the levels. The others have ever fewer tiles, until that stops helping.
         let halves = std::iter::successors(Some(self.workers), |&tiles| (tiles > 1).then_some(tiles / 2));
-        let candidates = Vec::from_iter([None].into_iter().chain(halves.map(Some)));
-        let (mut best, mut previous) = (None::<(f64, Schedule)>, f64::INFINITY);
-        for batch in candidates.chunks(host.count()) {
-            let timed = host.map(batch.to_vec(), |tiles| {
-                let schedule =
-                    tiles.map_or_else(by_level, |tiles| Schedule::natural(elimination, rows.div_ceil(tiles)));
-                Ok((self.duration(elimination, &schedule), schedule))
-            })?;
-            for (tiles, (time, schedule)) in batch.iter().zip(timed) {
-                if tiles.is_some() && time > std::mem::replace(&mut previous, time) {
-                    return Ok(best.expect("the first was taken").1);
-                }
-                if best.as_ref().is_none_or(|(least, _)| time <= *least) {
-                    best = Some((time, schedule));
-                }
+        let candidates = [None].into_iter().chain(halves.map(Some));
+        let simulate = |tiles: Option<usize>| {
+            let schedule =
+                tiles.map_or_else(by_level, |tiles| Schedule::natural(elimination, rows.div_ceil(tiles)));
+            Ok((self.duration(elimination, &schedule), schedule))
+        };
+        let mut timed = host.map_lazily(candidates, simulate);
+        let (mut best, mut previous) = (timed.next().expect("there are candidates")?, f64::INFINITY);
+        for candidate in timed {
+            let candidate = candidate?;
+            if candidate.0 > std::mem::replace(&mut previous, candidate.0) {
+                break;
             }
+            best = if candidate.0 <= best.0 { candidate } else { best };
         }
-        Ok(best.expect("there are candidates").1)
+        Ok(best.1)
     }
 
     /// The time of the forward sweep, by simulation.

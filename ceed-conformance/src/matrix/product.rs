@@ -49,10 +49,12 @@ pub fn empty_rows_give_zero<T: Scalar>(ceed: &Ceed) -> Outcome {
 }
 
 pub fn long_rows_among_short_ones_multiply<T: Scalar>(ceed: &Ceed) -> Outcome {
-    let long = [(0, 40), (700, 300), (701, 1500), (1499, 1500)];
-    let graph =
-        Graph::chain(1500).with(long.into_iter().flat_map(|(row, len)| (0..len).map(move |k| (row, k))));
-    each("block size", 1..=4, |size| check_rows::<T>(ceed, size, 1500, graph.rows()))
+    each("block size and rows", [(1, 5000), (2, 1500), (3, 1500), (4, 1500), (12, 60)], |(size, count)| {
+        let long = [(0, 40), (count / 2, count / 5), (count / 2 + 1, count), (count - 1, count)];
+        let graph =
+            Graph::chain(count).with(long.into_iter().flat_map(|(row, len)| (0..len).map(move |k| (row, k))));
+        check_rows::<T>(ceed, size, count, graph.rows())
+    })
 }
 
 pub fn a_large_matrix_multiplies_to_the_same_bits_twice<T: Scalar>(ceed: &Ceed) -> Outcome {
