@@ -1,7 +1,6 @@
 //! The benchmark of reading a Matrix Market file, and of sorting its entries into blocks.
 
 use std::path::PathBuf;
-use std::time::Instant;
 
 use anyhow::Result;
 
@@ -9,7 +8,7 @@ use crate::machine::Machine;
 use crate::peer::{self, Process};
 use crate::system::{self, System};
 use crate::table::{Table, Target, cell, duration, times};
-use crate::timing::interleaved;
+use crate::timing::{interleaved, making};
 
 /// The arguments of `ceed-bench files`.
 #[derive(clap::Args)]
@@ -42,14 +41,10 @@ pub fn run(machine: &Machine, options: &Options) -> Result<()> {
     table.push(["", "ceed", "SciPy", "speed-up", "target"].map(String::from).into());
     for (label, operation) in [("reading", Operation::Read), ("sorting into blocks", Operation::Assemble)] {
         let medians = interleaved(1 + peer.iter().len(), machine.rounds(), false, |k, _| {
-            let start = Instant::now();
-            // What is made here is freed after the clock stops.
             match (&mut peer, operation) {
                 (Some((_, process)), _) if k == 1 => process.time(operation, 1),
-                (_, Operation::Read) => {
-                    Ok(ceed::io::read_matrix(&path).map(|_| start.elapsed().as_secs_f64())?)
-                }
-                _ => system::assemble(&file, file.block_size).map(|_| start.elapsed().as_secs_f64()),
+                (_, Operation::Read) => making(&machine.ceed, || ceed::io::read_matrix(&path)),
+                _ => making(&machine.ceed, || system::assemble(&file, file.block_size)),
             }
         });
         let medians = medians.into_iter().collect::<Result<Vec<_>>>()?;

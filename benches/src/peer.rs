@@ -1,5 +1,6 @@
 //! Runs a peer as a process of its own, so that its crash or its broken GPU context costs us nothing.
 
+use std::ffi::OsStr;
 use std::fmt::Debug;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::io::{BufRead, BufReader, Write};
@@ -88,8 +89,7 @@ pub fn petsc(source: &str, folder: &Path) -> Result<Command> {
     let program = output(Command::new("pkg-config").args(["--cflags", "--libs", "petsc"]))
         .and_then(|flags| compile("mpicc", source, &Vec::from_iter(flags.split_whitespace()), folder))
         .context("PETSc is not usable (on Debian, install petsc-dev)")?;
-    let mut command = Command::new(program);
-    command.env("OMP_NUM_THREADS", "1").env("OPENBLAS_NUM_THREADS", "1");
+    let mut command = on_one_thread(program);
     // OpenBLAS should choose its own kernels, and PETSc should run with its defaults.
     for variable in ["OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PETSC_OPTIONS"] {
         command.env_remove(variable);
@@ -108,15 +108,19 @@ pub fn ceres(source: &str, folder: &Path) -> Result<Command> {
         .map(|flags| format!("-std=c++17 -DNDEBUG -lceres {flags}"))
         .and_then(|flags| compile("g++", source, &Vec::from_iter(flags.split_whitespace()), folder))
         .context("Ceres is not usable (on Debian, install libceres-dev and pkg-config)")?;
-    let mut command = Command::new(program);
-    command.env("OMP_NUM_THREADS", "1").env("OPENBLAS_NUM_THREADS", "1");
-    Ok(command)
+    Ok(on_one_thread(program))
 }
 
 /// The command that runs Python `source` on one thread, with the `python3` on the path.
 pub fn python(source: &str) -> Command {
-    let mut command = Command::new("python3");
-    command.args(["-c", source]).env("OMP_NUM_THREADS", "1").env("OPENBLAS_NUM_THREADS", "1");
+    let mut command = on_one_thread("python3");
+    command.args(["-c", source]);
+    command
+}
+
+fn on_one_thread(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    command.env("OMP_NUM_THREADS", "1").env("OPENBLAS_NUM_THREADS", "1");
     command
 }
 

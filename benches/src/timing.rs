@@ -25,9 +25,9 @@ pub fn per_call<E>(
 }
 
 /// The seconds of one call, without freeing what it makes.
-pub fn making<T>(ceed: &Ceed, make: impl Fn() -> ceed::Result<T>) -> Result<f64> {
+pub fn making<T, E: Into<anyhow::Error>>(ceed: &Ceed, make: impl Fn() -> Result<T, E>) -> Result<f64> {
     let mut made = Vec::new();
-    Ok(per_call(1, || ceed.synchronize(), || make().map(|object| made.push(object)))?)
+    per_call(1, || Ok(ceed.synchronize()?), || make().map(|object| made.push(object)).map_err(Into::into))
 }
 
 /// The median seconds per call of each of `contenders`, which take turns so that noise hits all

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::plan::Size;
+use crate::interfaces::RUST;
 use crate::machine::Figure;
 use crate::table::{Table, duration, percent, times};
 
@@ -79,7 +80,7 @@ impl fmt::Display for Sheet {
         let [peers, interfaces] = [false, true].map(|is_ours| {
             self.sorted(|_, figure| {
                 let (name, seconds) = figure.peer.as_ref()?;
-                ((name == "Rust") == is_ours).then_some((name, *seconds))
+                ((name == RUST) == is_ours).then_some((name, *seconds))
             })
         });
         let singles = self.sorted(|run, figure| {

@@ -19,6 +19,9 @@ use crate::table::{Table, Target, cell, duration};
 use crate::timing::interleaved;
 use rust::Rust;
 
+/// What the other interfaces are held against, in place of a peer.
+pub const RUST: &str = "Rust";
+
 /// The arguments of `ceed-bench interfaces`.
 #[derive(clap::Args)]
 pub struct Options {
@@ -64,7 +67,7 @@ pub fn run(machine: &Machine, options: &Options) -> Result<()> {
     for (stage, operation) in
         [("set-up", Operation::SetUp), ("product", Operation::Product), ("Newton step", Operation::Solve)]
     {
-        let mut field: Vec<(_, &mut dyn Contender)> = vec![("Rust".to_owned(), &mut rust)];
+        let mut field: Vec<(_, &mut dyn Contender)> = vec![(RUST.to_owned(), &mut rust)];
         field.extend(others.iter_mut().map(|(peer, _)| (peer.name.clone(), peer as _)));
         let medians =
             interleaved(field.len(), machine.rounds(), true, |k, calls| field[k].1.time(operation, calls));
@@ -72,13 +75,13 @@ pub fn run(machine: &Machine, options: &Options) -> Result<()> {
             let seconds = seconds.context(name.clone())?;
             in_rust = if k == 0 { seconds } else { in_rust };
             let residual = contender.outcome().map(|outcome| outcome.residual);
-            push(format!("{stage} through {name}"), seconds, (k > 0).then_some(("Rust", in_rust)), residual);
+            push(format!("{stage} through {name}"), seconds, (k > 0).then_some((RUST, in_rust)), residual);
         }
     }
     if let Ok([seconds, residual]) =
         through_the_command(machine, &system, options).inspect_err(|error| missing("the command", error))
     {
-        push("Newton step through the command".into(), seconds, Some(("Rust", in_rust)), Some(residual));
+        push("Newton step through the command".into(), seconds, Some((RUST, in_rust)), Some(residual));
     }
 
     // Both sides set up and then refresh.

@@ -41,9 +41,8 @@ pub struct Options {
 pub fn run<T: Scalar>(machine: &Machine, options: &Options) -> Result<()> {
     let (rtol, mut failures) = (options.rtol.unwrap_or(T::DEFAULT_RTOL), 0);
     for source in &options.systems {
-        let print = |system| {
-            measure::<T>(machine, &system, (options.method, rtol)).map(|report| print!("\n{report}"))
-        };
+        let print =
+            |system| measure::<T>(machine, &system, (options.method, rtol)).map(|report| report.publish());
         if let Err(error) = System::load(source, options.block_size).and_then(print) {
             eprintln!("\n{source}: {error:#}");
             failures += 1;

@@ -1,7 +1,5 @@
 //! One system's figures, as a table.
 
-use std::fmt;
-
 use super::contender::Operation::{self, Analyse, Apply, Factorise, Product, SetUp, Solve};
 use super::contender::Outcome;
 use super::ours::Uploads;
@@ -158,24 +156,22 @@ impl Report<'_> {
     fn columns(&self) -> impl Iterator<Item = &Column> {
         [&self.ours].into_iter().chain(&self.peer).chain(&self.threaded)
     }
-}
 
-impl fmt::Display for Report<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    /// Prints the tables, and keeps their figures for `all`.
+    pub fn publish(&self) {
         let (size, bits) = (self.system.pattern.block_size(), 8 * self.scalar_bytes);
         let (rows, megabytes) = (self.system.pattern.block_rows(), self.value_bytes() as f64 / 1e6);
-        write!(f, "{}: {rows} block rows of {size}, ", self.system.name)?;
-        writeln!(f, "{megabytes:.1} MB of f{bits} values, rtol {:e}", self.rtol)?;
-        write!(f, "{}{}", self.times(), self.resources())?;
+        print!("\n{}: {rows} block rows of {size}, ", self.system.name);
+        println!("{megabytes:.1} MB of f{bits} values, rtol {:e}", self.rtol);
+        print!("{}{}", self.times(), self.resources());
         for Column { name, outcome, failure, .. } in self.columns() {
             if let Some(Outcome { iterations, residual, shortfall }) = outcome {
                 let note = shortfall.as_ref().map(|why| format!(" (* {why})")).unwrap_or_default();
-                writeln!(f, "  {name}: {iterations} iterations, true residual {residual:.2e}{note}")?;
+                println!("  {name}: {iterations} iterations, true residual {residual:.2e}{note}");
             }
             if let Some(failure) = failure {
-                writeln!(f, "  {name}: {failure}")?;
+                println!("  {name}: {failure}");
             }
         }
-        Ok(())
     }
 }
