@@ -43,7 +43,10 @@ mod emulator_32 {
 }
 
 mod emulator_64 {
-    ceed_conformance::conformance_tests!(ceed::Ceed::new("/emulator/64")?);
+    ceed_conformance::conformance_tests!(
+        #[ignore = "the stand-in for ROCm runs the same cases on this emulator"]
+        ceed::Ceed::new("/emulator/64")?
+    );
 }
 
 mod cuda {
