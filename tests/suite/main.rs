@@ -17,6 +17,7 @@ mod nvidia;
 mod physics;
 mod real_data;
 mod resources;
+mod singular;
 mod threads;
 mod vectors_only;
 

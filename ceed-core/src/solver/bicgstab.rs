@@ -2,7 +2,7 @@
 
 use super::cycle::End;
 use super::listing::Line::{PreconditionAndApply, Run};
-use super::listing::{D, Listing, R, Z, register, vector};
+use super::listing::{D, Listing, Patience, R, Z, register, vector};
 use crate::backend::{Formula, Register, Slot, Step};
 
 const SHADOW: Slot = vector(0);
@@ -44,7 +44,7 @@ pub(super) fn listing() -> Listing {
     ];
 
     // On a singular system without a solution, it can wander without ever diverging.
-    let patience = Some(32);
+    let patience = Some(Patience { passes: 32, probe: [SHADOW, T] });
     Listing {
         vectors: 4,
         recovers_from_breakdown: true,

@@ -73,7 +73,7 @@ pub(super) struct Goal {
 /// Why a cycle ended. The numbers are the codes in the stop register.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum End {
-    /// The estimate met the target.
+    /// The estimate met the target, or fell below its own rounding error.
     Target = 1,
     /// The passes, or the room for a basis, ran out.
     Exhausted,
@@ -81,7 +81,7 @@ pub(super) enum End {
     Divergence,
     NotFinite,
     Stopped,
-    /// The estimate has not gained a digit in far more passes than exact arithmetic would need to finish.
+    /// The estimate has not halved in far more passes than exact arithmetic would need to finish.
     Stalled,
 }
 
@@ -101,8 +101,8 @@ impl From<End> for u32 {
 /// Collects the residual estimates of a solve and shows them to its monitor.
 pub(super) struct History<'a> {
     pub norms: Vec<f64>,
-    /// The last pass that brought the estimate to a tenth of what it was at the one before.
-    pub gained_at: usize,
+    /// The last pass that brought the estimate to half of what it was at the one before.
+    pub halved_at: usize,
     /// Turns a cycle's norms into the caller's units.
     pub unit: f64,
     pub b_norm: f64,
@@ -124,8 +124,8 @@ impl History<'_> {
     pub fn push(&mut self, norm: f64) -> ControlFlow<()> {
         let residual = norm * self.unit;
         self.norms.push(residual);
-        if residual <= 0.1 * self.norms[self.gained_at] {
-            self.gained_at = self.passes();
+        if residual <= 0.5 * self.norms[self.halved_at] {
+            self.halved_at = self.passes();
         }
         let progress = Progress {
             iterations: self.iterations(),

@@ -55,12 +55,21 @@ pub(super) struct Listing {
     /// How many vectors the method has of its own.
     pub vectors: usize,
     pub recovers_from_breakdown: bool,
-    /// The passes for each row after which an estimate that has not gained a digit has stalled, if it can.
-    pub patience: Option<usize>,
+    /// With the passes for each row, if the method can stall.
+    pub patience: Option<Patience>,
     /// Runs once a cycle.
     pub start: Step,
     /// One iteration. Each pass ends with a step that tests the residual.
     pub passes: Vec<Vec<Line>>,
+}
+
+/// How to tell that a long cycle leads nowhere.
+#[derive(Clone, Copy)]
+pub(super) struct Patience {
+    /// After so many, an estimate that has not halved has stalled.
+    pub passes: usize,
+    /// A vector that holds the first residual, and one that is free between passes, as Z is.
+    pub probe: [Slot; 2],
 }
 
 impl Step {
@@ -100,8 +109,7 @@ pub(super) struct Program<T: Scalar> {
     passes: Vec<Vec<Line<Stepper<T>>>>,
     recorded: Option<Recorded>,
     recovers_from_breakdown: bool,
-    /// In passes.
-    patience: usize,
+    patience: Option<Patience>,
     state: State<T>,
 }
 
@@ -139,7 +147,9 @@ impl<T: Scalar> Program<T> {
                 .collect::<Result<_>>()?,
             recorded: None,
             recovers_from_breakdown: listing.recovers_from_breakdown,
-            patience: listing.patience.map_or(usize::MAX, |each| each.saturating_mul(rows + 3)),
+            patience: listing
+                .patience
+                .map(|each| Patience { passes: each.passes.saturating_mul(rows + 3), ..each }),
             state: State { vectors, scalars: like.ceed().vector(REGISTERS)?, size: like.len() },
         })
     }
@@ -184,7 +194,7 @@ impl<T: Scalar> Iteration<T> for Program<T> {
         let mut registers = initial_registers(goal);
         self.state.scalars.copy_from_slice(&registers)?;
         self.state.step(&self.start)?;
-        let mut done = 0;
+        let (mut done, mut checked) = (0, 0);
         loop {
             // Looking costs about as much as a skipped pass, so look more rarely in a long solve.
             let blind = self.recorded.is_some() && history.monitor.as_ref().is_none_or(|m| !m.is_prompt);
@@ -207,14 +217,29 @@ impl<T: Scalar> Iteration<T> for Program<T> {
             if let Some(end) = End::from_register(registers[Register::STOP.0]) {
                 return Ok(end);
             }
-            if history.passes() - history.gained_at > self.patience {
+            let Some(Patience { passes, probe }) = self.patience else { continue };
+            if history.passes() - history.halved_at > passes {
                 return Ok(End::Stalled);
+            }
+            // On a singular system the correction can grow until the estimate means nothing, and keeps falling.
+            if done - checked > passes / 4 {
+                checked = done;
+                if registers[NORM.0] < self.state.rounding_error(system, probe)? {
+                    return Ok(End::Target);
+                }
             }
         }
     }
 }
 
 impl<T: Scalar> State<T> {
+    /// About that of A D, with the size of A from its product with a preconditioned `probe`.
+    fn rounding_error(&mut self, system: System<'_, T>, [probe, spare]: [Slot; 2]) -> Result<f64> {
+        let [probe, z, y, d] = self.select([probe, Z, spare, D]);
+        system.precondition_and_apply(probe, z, y)?;
+        Ok(T::epsilon().widen() * d.wide_norm()? * y.wide_norm()? / z.wide_norm()?)
+    }
+
     fn select<const N: usize>(&mut self, slots: [Slot; N]) -> [&mut Vector<T>; N] {
         self.vectors
             .get_disjoint_mut(slots.map(Slot::index))

@@ -31,7 +31,7 @@ pub(super) fn solve<T: Scalar>(
     let mut residual = initial_residual(system.a, b, b_norm, x, method.vectors()[0])?;
     let mut history = History {
         norms: Vec::new(),
-        gained_at: 0,
+        halved_at: 0,
         unit: 1.0,
         model_decrease: 0.0,
         b_norm,
