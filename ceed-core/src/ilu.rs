@@ -1,19 +1,16 @@
 //! Block ILU(0).
 
-use std::alloc::{Layout, handle_alloc_error};
 use std::fmt;
-use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::assembly::group;
 use crate::backend::inverse::Inverse;
-use crate::backend::{Description, Mode, memory};
+use crate::backend::{Description, Elimination, Mode};
 use crate::colouring::Reordering;
 use crate::{
-    BlockPattern, Ceed, Error, Fused, Joint, LinearOperator, Matrix, Preconditioner, Result, RowOrder,
-    Scalar, Stamp, Vector,
+    BlockPattern, Ceed, Fused, Joint, LinearOperator, Matrix, Preconditioner, Result, RowOrder, Scalar,
+    Stamp, Vector,
 };
 
 /// The incomplete LU factorisation that keeps a matrix's block pattern. Pivot blocks are inverted
@@ -119,106 +116,5 @@ impl<T: Scalar> Preconditioner<T> for Ilu0<T> {
 impl<T: Scalar> fmt::Debug for Ilu0<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Ilu0").field("pattern", &self.pattern).finish_non_exhaustive()
-    }
-}
-
-/// A square pattern that has all its diagonal blocks, with the dependencies between its rows.
-pub struct Elimination {
-    pattern: BlockPattern,
-    /// Found on first use, since a sweep on one thread may never need them.
-    levels: OnceLock<Levels>,
-}
-
-struct Levels {
-    of_rows: Vec<u32>,
-    order: Vec<u32>,
-}
-
-impl Elimination {
-    /// Checks and analyses `pattern`.
-    pub fn new(pattern: &BlockPattern) -> Result<Self> {
-        pattern.diagonal()?;
-        Ok(Self { pattern: pattern.clone(), levels: OnceLock::new() })
-    }
-
-    fn find_levels(&self) -> Result<Levels> {
-        let (columns, mut levels) =
-            (self.pattern.columns(), memory::zeros::<u32>(self.pattern.block_rows())?);
-        for row in 0..levels.len() {
-            let level = columns[self.lower(row)]
-                .iter()
-                .fold(levels[row], |level, &k| level.max(levels[k as usize] + 1));
-            levels[row] = level;
-            for &k in &columns[self.upper(row)] {
-                levels[k as usize] = levels[k as usize].max(level + 1);
-            }
-        }
-        let count = levels.iter().max().map_or(0, |&last| last as usize + 1);
-        Ok(Levels { order: group(levels.iter().copied(), count)?.1, of_rows: levels })
-    }
-
-    /// Like a schedule, they abort if memory runs out.
-    fn all_levels(&self) -> &Levels {
-        let abort = |_| handle_alloc_error(Layout::for_value(self.diagonal()));
-        self.levels.get_or_init(|| self.find_levels().unwrap_or_else(abort))
-    }
-
-    /// The pattern.
-    pub fn pattern(&self) -> &BlockPattern {
-        &self.pattern
-    }
-
-    /// The stored block on the diagonal of each row.
-    #[inline]
-    pub fn diagonal(&self) -> &[u32] {
-        self.pattern.checked_diagonal()
-    }
-
-    /// The stored blocks left of a row's diagonal.
-    #[inline]
-    pub fn lower(&self, row: usize) -> Range<usize> {
-        self.pattern.row(row).start..self.diagonal()[row] as usize
-    }
-
-    /// The stored blocks right of a row's diagonal.
-    #[inline]
-    pub fn upper(&self, row: usize) -> Range<usize> {
-        self.diagonal()[row] as usize + 1..self.pattern.row(row).end
-    }
-
-    /// What eliminating with the stored block `ik` of `row` changes: the stored blocks `(kj, ij)` for each
-    /// column j that is right of the diagonal in row k, and that `row` has. It goes through the shorter
-    /// of the two rows and searches the other.
-    pub fn updates(&self, row: usize, ik: usize) -> impl Iterator<Item = (usize, usize)> {
-        let columns = self.pattern.columns();
-        let (pivot_row, own) = (self.upper(columns[ik] as usize), ik + 1..self.pattern.row(row).end);
-        let swapped = own.len() < pivot_row.len();
-        let (short, long) = if swapped { (own, pivot_row) } else { (pivot_row, own) };
-        short.filter_map(move |a| {
-            let b = long.start + columns[long.clone()].binary_search(&columns[a]).ok()?;
-            Some(if swapped { (b, a) } else { (a, b) })
-        })
-    }
-
-    /// The level of each row. Of two rows that a block couples in either direction, the later has
-    /// the higher level.
-    pub fn levels(&self) -> &[u32] {
-        &self.all_levels().of_rows
-    }
-
-    /// The number of levels: the longest chain of dependent rows.
-    pub fn level_count(&self) -> usize {
-        self.level_order().last().map_or(0, |&row| self.levels()[row as usize] as usize + 1)
-    }
-
-    /// The rows, sorted by level and then by number.
-    pub fn level_order(&self) -> &[u32] {
-        &self.all_levels().order
-    }
-
-    /// The error for a singular pivot in `row`. Of several, backends report the lowest row.
-    pub fn singular(&self, row: usize) -> Error {
-        let size = self.pattern.block_size();
-        Error::SingularBlock { block: row, rows: row * size..(row + 1) * size }
     }
 }

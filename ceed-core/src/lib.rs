@@ -14,6 +14,7 @@ mod chebyshev;
 mod colouring;
 mod context;
 mod cpr;
+mod elimination;
 mod error;
 pub mod gallery;
 mod ilu;

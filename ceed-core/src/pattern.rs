@@ -215,8 +215,11 @@ impl BlockPattern {
     }
 
     /// The stored block in this block row and column, if there is one.
+    ///
+    /// # Panics
+    /// If there is no such row.
     #[inline(always)]
-    pub(crate) fn find(&self, row: usize, column: usize) -> Option<usize> {
+    pub fn find(&self, row: usize, column: usize) -> Option<usize> {
         let (blocks, columns) = (self.row(row), self.columns());
         let k = blocks.start + count_below(&columns[blocks.clone()], column);
         (k < blocks.end && columns[k] as usize == column).then_some(k)
@@ -255,6 +258,12 @@ impl BlockPattern {
     pub(crate) fn same_blocks(&self, other: &Self) -> bool {
         self.sorted == other.sorted
     }
+}
+
+/// A few thousand block rows at most, evenly spread and without the first, by which to judge the rest.
+pub fn sample_rows(pattern: &BlockPattern) -> impl ExactSizeIterator<Item = usize> {
+    // An odd step does not fall in with the lines of a grid as often.
+    (1..pattern.block_rows()).step_by((pattern.block_rows() / 1024) | 1)
 }
 
 /// How many of a row's ascending `columns` are less than `column`.

@@ -1,19 +1,15 @@
 //! The product of a row of single entries with a vector. Its cost is mostly that of finding where it ends.
 
 use ceed_core::BlockPattern;
+use ceed_core::backend::sample_rows;
 use fearless_simd::prelude::*;
 
 use super::simd::{Real, load, mul_add, prefetch_ahead, splat};
 
-/// A few thousand rows at most, evenly spread, without the first.
-pub fn sample(pattern: &BlockPattern) -> impl ExactSizeIterator<Item = usize> {
-    // An odd step does not fall in with the lines of a grid as often.
-    (1..pattern.block_rows()).step_by((pattern.block_rows() / 1024) | 1)
-}
-
 /// Whether most rows are as long as the one before. A processor then predicts where each ends.
 pub fn has_even_rows(pattern: &BlockPattern, length: impl Fn(usize) -> usize) -> bool {
-    4 * sample(pattern).filter(|&row| length(row) != length(row - 1)).count() <= sample(pattern).len()
+    4 * sample_rows(pattern).filter(|&row| length(row) != length(row - 1)).count()
+        <= sample_rows(pattern).len()
 }
 
 /// Evaluates `$body` for each `$k` below `$count`. A run of those whose `$length` is the same and in the list has

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ceed_core::backend::Elimination;
+use ceed_core::backend::{Elimination, sample_rows};
 use ceed_core::{Result, Scalar};
 
 use super::slices::{Shape, Side, Slice, Slices, Tile};
@@ -126,9 +126,7 @@ fn shape(elimination: &Elimination, device: &Properties) -> Shape {
     let threads = device.max_threads.min(if size <= 3 { 1024 } else { 512 });
     let shape = |depth| Shape { size, depth, slots: device.warp / size, warps: threads / device.warp };
     let mut lengths: Vec<usize> = Vec::new();
-    // A sample is enough. An odd step does not fall in with the lines of a grid as often.
-    let rows = elimination.pattern().block_rows();
-    for row in (0..rows).step_by((rows / 4096) | 1) {
+    for row in sample_rows(elimination.pattern()) {
         for length in [elimination.lower(row).len(), elimination.upper(row).len()] {
             lengths.resize(lengths.len().max(length + 1), 0);
             lengths[length] += 1;

@@ -67,12 +67,8 @@ pub fn line_starts(meter: &Meter, blocks: &DiagonalBlocks) -> Result<Array<usize
         return Ok(starts);
     };
     let (known, b, columns) = (pattern.diagonal().ok(), pattern.block_size(), pattern.columns());
-    let diagonal = |row: usize| match known {
-        Some(diagonal) => Some(diagonal[row] as usize),
-        None => {
-            columns[pattern.row(row)].binary_search(&(row as u32)).ok().map(|k| pattern.row(row).start + k)
-        }
-    };
+    let diagonal =
+        |row: usize| known.map_or_else(|| pattern.find(row, row), |known| Some(known[row] as usize));
     for rows in all_rows {
         let (left, n) = (rows.start, rows.len());
         for (row, start) in rows.clone().zip(&mut starts[rows]) {

@@ -8,7 +8,7 @@ use ceed_core::backend::schedule::Schedule;
 use super::runs;
 use crate::pool::share;
 
-/// Rows of one level for one worker.
+/// Rows for one worker. They need only each other, and pieces of a lower `level`.
 #[derive(Clone)]
 pub struct Piece {
     pub level: u32,

@@ -4,10 +4,9 @@ use ceed_core::Result;
 use ceed_core::backend::Elimination;
 use ceed_core::backend::memory::Meter;
 
-use super::changes::{Changes, NO_MIRROR};
+use super::changes::{Changes, NO_MIRROR, prefetch_row};
 use super::order::Order;
 use super::rows::Rows;
-use super::triangles::Triangles;
 use crate::array::Array;
 use crate::opt::scalar_row::has_even_rows;
 use crate::opt::simd::Real;
@@ -38,14 +37,14 @@ impl<T: Real> Factors<T> {
     /// `positions` is the inverse of `order`.
     pub fn new(meter: &Meter, elimination: &Elimination, order: Order, positions: &Order) -> Result<Self> {
         let pattern = elimination.pattern();
-        let (n, count, triangles) = (pattern.block_size(), order.len(), Triangles::new(elimination));
+        let (n, count, triangles) = (pattern.block_size(), order.len(), elimination.triangles());
         let is_padded =
             n == 1 && order.is_natural() && !has_even_rows(pattern, |row| triangles.lower(row).len());
         let padded = |len: usize| if is_padded && len > 0 { (len - 1).next_multiple_of(4) + 1 } else { len };
         let rows = &order;
         let place = move |&column: &u32| positions.at(column as usize) as u32;
         let row_before = move |position: usize, ahead: usize| {
-            rows.jump(ahead).inspect(|&ahead| triangles.prefetch_row(ahead));
+            rows.jump(ahead).inspect(|&ahead| prefetch_row(triangles, ahead));
             rows.at(position)
         };
 

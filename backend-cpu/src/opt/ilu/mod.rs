@@ -24,7 +24,6 @@ mod runs;
 mod scalar_sweep;
 mod scalars;
 mod sweep;
-mod triangles;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -85,13 +84,14 @@ impl<T: Real> Ilu<T> {
             q: Array::zeros(&cpu.meter, pattern.shape().0)?,
             y: Array::zeros(&cpu.meter, if permutes_product { pattern.shape().0 } else { 0 })?,
         };
+        // In level order, a pass is quickest where the sweeps have left the rows.
         let workspaces = (0..if factors.order.is_natural() { threads } else { division.workers })
             .map(|_| Ok(Mutex::new(Workspace::new(&cpu.meter, pattern)?).into()))
             .collect::<Result<_>>()?;
         Ok(Self { cpu, elimination: elimination.clone(), factors, workspaces, state: Mutex::new(state) })
     }
 
-    /// Shares out a pass whose rows do not depend on each other: as the sweeps do tiles, and else among all threads.
+    /// Shares out a pass whose rows do not depend on each other, in equal runs for each workspace.
     fn for_rows(&self, job: impl Fn(usize, Range<usize>) + Sync) {
         let parts = self.workspaces.len();
         self.cpu.pool.run(parts, &|part| match share(self.factors.order.len(), parts, part) {

@@ -4,12 +4,12 @@
 use std::ops::Range;
 
 use ceed_core::Result;
-use ceed_core::backend::Elimination;
 use ceed_core::backend::memory::Meter;
 use ceed_core::backend::schedule::Schedule;
+use ceed_core::backend::{Elimination, sample_rows};
 
 use crate::array::Array;
-use crate::opt::scalar_row::{has_even_rows, sample};
+use crate::opt::scalar_row::has_even_rows;
 
 /// A tile has at least this many bytes of values, which keeps its levels wide.
 const TILE_BYTES: usize = 2 << 20;
@@ -41,7 +41,7 @@ fn is_scattered(elimination: &Elimination) -> bool {
         let columns = &pattern.columns()[pattern.row(row)];
         columns.len() > 1 && columns.iter().all(|&column| !(1..NEAR).contains(&row.abs_diff(column as usize)))
     };
-    2 * sample(pattern).filter(is_alone).count() > sample(pattern).len()
+    2 * sample_rows(pattern).filter(is_alone).count() > sample_rows(pattern).len()
         && !has_even_rows(pattern, |row| elimination.lower(row).len())
 }
 

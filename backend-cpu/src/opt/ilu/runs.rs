@@ -3,10 +3,9 @@
 //! A banded matrix falls into *sheets*, such as the planes of a grid, each of which needs the one before.
 //! The level of the rows drops where one starts.
 
-use ceed_core::backend::Elimination;
+use ceed_core::backend::{Elimination, sample_rows};
 
 use super::division::Piece;
-use crate::opt::scalar_row::sample;
 use crate::pool::share;
 
 /// The blocks of a run, on average. Threads can wait for each other only between runs.
@@ -28,8 +27,9 @@ pub fn deal(elimination: &Elimination, threads: usize, handover: usize) -> (usiz
     }
 
     // Small sheets leave no room for that. Then each worker takes the same strip of every one.
-    let mut reaches =
-        Vec::from_iter(sample(pattern).map(|row| row - pattern.columns()[pattern.row(row).start] as usize));
+    let mut reaches = Vec::from_iter(
+        sample_rows(pattern).map(|row| row - pattern.columns()[pattern.row(row).start] as usize),
+    );
     reaches.sort_unstable();
     let sheet = reaches[reaches.len() / 2].max(run);
     let workers = threads.min(2 * sheet / run);
@@ -68,12 +68,12 @@ impl Simulation<'_> {
         let (mut free_at, mut pieces, mut finish) = (vec![0; self.threads], Vec::<Piece>::new(), Vec::new());
         // For each row so far, its piece; and for each piece, the last that has needed it.
         let (mut piece_of, mut needed_by) = (Vec::<u32>::with_capacity(pattern.block_rows()), Vec::new());
-        for (level, (first, end, fixed)) in (0..).zip(runs) {
+        for (number, (first, end, fixed)) in (0..).zip(runs) {
             // When each worker has finished what this run needs, and another has seen that.
             let mut ready = vec![0; self.threads];
             let columns = &pattern.columns()[pattern.row(first).start..pattern.row(end - 1).end];
             for &piece in columns.iter().filter_map(|&column| piece_of.get(column as usize)) {
-                if std::mem::replace(&mut needed_by[piece as usize], level) != level {
+                if std::mem::replace(&mut needed_by[piece as usize], number) != number {
                     let ready = &mut ready[pieces[piece as usize].worker];
                     *ready = usize::max(*ready, finish[piece as usize] + self.handover);
                 }
@@ -88,9 +88,9 @@ impl Simulation<'_> {
             let worker = fixed.or_else(|| (0..self.threads).min_by_key(cost)).unwrap_or(0);
             free_at[worker] = start(worker) + self.overhead + end - first;
             finish.push(free_at[worker]);
-            needed_by.push(level);
-            piece_of.resize(end, level);
-            pieces.push(Piece { level, worker, positions: first..end });
+            needed_by.push(number);
+            piece_of.resize(end, number);
+            pieces.push(Piece { level: number, worker, positions: first..end });
         }
         (free_at.into_iter().max().unwrap_or(0), pieces)
     }

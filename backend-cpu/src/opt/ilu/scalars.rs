@@ -5,14 +5,13 @@
 
 use std::ops::Range;
 
-use ceed_core::backend::Elimination;
+use ceed_core::backend::{Elimination, Triangles};
 
 use super::changes::LONG_ROW;
 use super::factorise::Workspace;
 use super::factors::Factors;
 use super::order::Order;
 use super::rows::View;
-use super::triangles::Triangles;
 use crate::opt::simd::{Real, by_size};
 
 /// What the rows are eliminated from and into.
@@ -53,7 +52,7 @@ impl<T: Real> Factors<T> {
     ) {
         let all = Scalars {
             elimination,
-            triangles: Triangles::new(elimination),
+            triangles: elimination.triangles(),
             order: &self.order,
             values: values.as_ptr(),
             upper: self.upper.view(),
@@ -73,7 +72,8 @@ impl<T: Real> Factors<T> {
             unsafe {
                 let (lower, upper) =
                     (self.lower.view().row(1, position), all.upper.row(1, all.last - position));
-                // A refresh with a NaN leaves that in the padding of U⁺.
+                // A refresh with a NaN leaves that in the padding of U⁺, which is among the last three entries.
+                // Any of those that are the row's own are written later.
                 if self.is_padded && upper.columns.len() > 1 {
                     upper.block(upper.columns.len() - 3).cast::<[T; 3]>().cast_mut().write([T::zero(); 3]);
                 }
