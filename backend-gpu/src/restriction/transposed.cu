@@ -6,7 +6,8 @@
 // sums its own. A target with more positions is a group of its own. It moves both vectors and the
 // positions once, and two bytes for each target.
 //
-// Constants: UNROLL and TARGETS (the most positions and targets of a thread), BATCH.
+// Constants: UNROLL and TARGETS (the most positions and targets of a thread), BATCH, and ADDS (else the
+// targets are overwritten).
 
 constexpr u32 CHUNK = THREADS * UNROLL;
 
@@ -20,7 +21,6 @@ struct Arguments {
   u64 first_component, batches, component_stride;
   u64 first_entry;  // of the whole E-vector, that `e` begins with
   u64 first_offset, offset_step;
-  u64 adds;  // else the targets are overwritten
   const u32* offsets;  // of the targets; null if they are evenly spaced
   const Group* groups;  // and one more that ends the last
   const unsigned short* ends;  // of each target's positions, within its group
@@ -60,7 +60,7 @@ DEVICE void add_group(const Arguments& args, Shared& shared, Group group, Group 
     if (k >= targets) continue;
     ends[u] = load_once(args.ends + group.first_target + k);
 #pragma unroll
-    for (u32 c = 0; c < BATCH; c++) sums[u][c] = args.adds ? load_once(entry_of(args, group.first_target + k, component + c)) : 0;
+    for (u32 c = 0; c < BATCH; c++) sums[u][c] = ADDS ? load_once(entry_of(args, group.first_target + k, component + c)) : 0;
   }
 #pragma unroll
   for (u32 u = 0; u < UNROLL; u++)
@@ -96,7 +96,7 @@ DEVICE void add_crowded_target(const Arguments& args, Shared& shared, Group grou
     sync_block();
     for (u32 warp = 1; warp < WARPS; warp++) sum += shared.terms[c][warp];
     T* entry = entry_of(args, group.first_target, component + c);
-    if (thread_index() == 0) *entry = args.adds ? *entry + sum : sum;
+    if (thread_index() == 0) *entry = ADDS ? *entry + sum : sum;
   }
 }
 

@@ -15,7 +15,8 @@ const THREADS: usize = 512;
 
 /// The map of the whole restriction, or those of all its blocks; each is a *part*.
 pub struct Transposed {
-    kernel: Program,
+    /// The one that overwrites, and the one that adds.
+    kernels: [Program; 2],
     /// The components that a thread block takes together.
     batch: usize,
     /// Whether components share entries, so that they must take turns.
@@ -117,10 +118,13 @@ impl Transposed {
         lists.groups.push([lists.offsets.len() as u32, lists.count]);
 
         let spacing = spacing(&lists.offsets);
-        let kernel = source::<T>("add_transposed", threads, include_str!("transposed.cu"), map)
-            .define("UNROLL", unroll);
+        let kernel = |adds: bool| {
+            let source = source::<T>("add_transposed", threads, include_str!("transposed.cu"), map)
+                .define("ADDS", adds);
+            source.define("UNROLL", unroll).define("BATCH", batch).define("TARGETS", targets).request(gpu)
+        };
         Ok(Self {
-            kernel: kernel.define("BATCH", batch).define("TARGETS", targets).request(gpu),
+            kernels: [false, true].map(kernel),
             batch,
             overlapping,
             parts: lists.parts,
@@ -150,17 +154,15 @@ impl Transposed {
         let together = if self.overlapping { 1 } else { map.shape().components };
         (0..map.shape().components).step_by(together).try_for_each(|first| {
             let batches = together / self.batch;
-            let call = self.kernel.call((end - start) * batches).count(start).count(end - start);
+            let call =
+                self.kernels[usize::from(adds)].call((end - start) * batches).count(start).count(end - start);
             let call = call
                 .count(first)
                 .count(batches)
                 .count(map.strides().component)
                 .count(part * map.layout().block_len());
-            let call = call
-                .count(self.spacing[0] as usize)
-                .count(self.spacing[1] as usize)
-                .count(adds.into())
-                .array(&self.offsets);
+            let call =
+                call.count(self.spacing[0] as usize).count(self.spacing[1] as usize).array(&self.offsets);
             let call = call.array(&self.groups).array(&self.ends).array(&self.positions).array(orientation);
             // SAFETY: these are the fields of `Arguments`, and the caller vouches for the vectors.
             unsafe { gpu.submit([call.buffer(e).buffer(l)]) }
