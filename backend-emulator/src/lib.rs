@@ -55,7 +55,6 @@ impl Emulator {
             name: format!("emulated GPU with warps of {warp}"),
             warp,
             multiprocessors: 4,
-            cache_bytes: 1 << 30,
             max_threads: 256,
             max_shared: ceed_backend_gpu::STATIC_SHARED,
             max_blocks: 7,

@@ -24,8 +24,6 @@ pub struct Properties {
     pub warp: usize,
     /// The number of multiprocessors.
     pub multiprocessors: usize,
-    /// The bytes of the cache that they share.
-    pub cache_bytes: usize,
     /// The most threads in a block; a power of two, and at least 256.
     pub max_threads: usize,
     /// The most blocks in a launch. Kernels loop over any further work.

@@ -96,14 +96,7 @@ impl<T: Scalar> Rows<T> {
 }
 
 fn request<T: Scalar>(gpu: &Gpu, pattern: &BlockPattern, result: &str) -> Program {
-    let source = Source::new::<T>(
-        "product",
-        PRODUCT_THREADS,
-        &[std::env::var("PCU")
-            .map_or(include_str!("product.cu"), |p| std::fs::read_to_string(p).unwrap().leak())],
-    );
-    let bytes = pattern.stored_count() * size_of::<T>() + size_of_val(pattern.columns());
-    let source = source.define("KEEP", bytes <= gpu.properties().cache_bytes * 2 / 3);
+    let source = Source::new::<T>("product", PRODUCT_THREADS, &[include_str!("product.cu")]);
     source
         .define("B", pattern.block_size())
         .define("CHUNK", CHUNK)

@@ -3,11 +3,10 @@
 // A block takes a group of block rows with at most CHUNK values. Its threads read those as one
 // contiguous run, multiply each by its entry of x, and leave the products in shared memory, where a
 // few lanes sum each row. A block row with more values is summed straight from memory, in groups of
-// SEGMENT blocks; the last of those to finish adds up their sums, in order. It moves the values, the
+// SEGMENT blocks; the last of those to finish adds up their sums, in a fixed order. It moves the values, the
 // column indices, x and y once.
 //
-// Constants: B (the block size), CHUNK (a multiple of THREADS), SEGMENT, KEEP (whether the values
-// should stay in the cache), and RESULT, one of the following.
+// Constants: B (the block size), CHUNK (a multiple of THREADS), SEGMENT, and RESULT, one of the following.
 //   PRODUCT    y = A x
 //   RESIDUAL   y = b - A x
 //   SWEEP      y = x + damping * scales * (b - A x)
@@ -93,7 +92,7 @@ DEVICE void multiply_group(const Arguments& args, Shared& shared, Group group) {
 #pragma unroll
   for (u32 u = 0, k = thread_index(); u < CHUNK / THREADS; u++, k += THREADS) {
     column[u] = k < count ? columns[k / AREA] : 0;
-    a[u] = k < count ? (KEEP ? values[k] : load_once(values + k)) : 0;
+    a[u] = k < count ? load_once(values + k) : 0;
   }
 #pragma unroll
   for (u32 u = 0, k = thread_index(); u < CHUNK / THREADS; u++, k += THREADS)
@@ -106,7 +105,8 @@ DEVICE void multiply_group(const Arguments& args, Shared& shared, Group group) {
     T sum = 0;
     for (u32 block = begin + (thread_index() & (lanes - 1)); block < end; block += lanes) {
       const T* line = shared.products + (block - group.first_block) * AREA + row % B * B;
-      // With an even size, threads that began at the same column would meet in one bank.
+      // With an even size, threads that began at the same column would meet in one bank. Sixteen entries
+      // fill the banks, so the threads whose lines lie that far apart each begin one column further on.
       const u32 turn = B % 4 ? row : row * B / 16 * lanes + thread_index() % lanes;
 #pragma unroll 8
       for (u32 c = 0; c < B; c++) sum += line[B % 2 ? c : (c + turn) % B];
@@ -156,7 +156,8 @@ DEVICE void multiply_long_row(const Arguments& args, Shared& shared, Group group
   }
 }
 
-KERNEL(product, B <= 4 ? 12 : 10) {
+// With more blocks, the other variants would spill registers or gain nothing.
+KERNEL(product, B == 4 && RESULT == PRODUCT ? 12 : 10) {
   SHARED(Shared, shared);
   for (u64 k = block_index(); k < args.group_count; k += block_count()) {
     const Group group = args.groups[k];

@@ -101,7 +101,6 @@ extern "C" fn hipDeviceGetAttribute(value: Out<c_int>, attribute: c_int, id: c_i
     answer(value, || {
         let (properties, [domain, bus, device]) = (home(id as usize)?.properties(), pci_address(id as usize));
         Ok(match attribute {
-            19 => properties.cache_bytes as c_int,
             29 => properties.max_blocks as c_int,
             56 => properties.max_threads as c_int,
             63 => properties.multiprocessors as c_int,

@@ -30,7 +30,6 @@ pub const END: usize = 3;
 /// `hipDeviceAttribute_t`.
 #[repr(C)]
 pub enum Attribute {
-    L2CacheSize = 19,
     MaxGridDimX = 29,
     MaxThreadsPerBlock = 56,
     MultiprocessorCount = 63,

@@ -42,7 +42,6 @@ impl Hip {
             name: format!("{} ({architecture})", vendor::text_in(&name)),
             warp: compiler.warp(),
             multiprocessors: context.attribute(Attribute::MultiprocessorCount)? as usize,
-            cache_bytes: context.attribute(Attribute::L2CacheSize)? as usize,
             max_threads: max_threads as usize,
             max_shared: ceed_backend_gpu::STATIC_SHARED,
             max_blocks: max_blocks as usize,
