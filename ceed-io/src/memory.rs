@@ -25,6 +25,20 @@ pub(crate) fn push<T>(items: &mut Vec<T>, item: T, promised: u64) -> Result<(), 
     Ok(())
 }
 
+/// Like [`push`], for several items.
+#[inline]
+pub(crate) fn extend<T>(
+    items: &mut Vec<T>,
+    more: impl ExactSizeIterator<Item = T>,
+    promised: u64,
+) -> Result<(), Cause> {
+    while items.capacity() - items.len() < more.len() {
+        grow(items, promised)?;
+    }
+    items.extend(more);
+    Ok(())
+}
+
 /// Makes room for a few `more` items in an array of unknown length.
 #[inline]
 pub(crate) fn make_room<T>(items: &mut Vec<T>, more: usize) -> Result<(), Cause> {
@@ -33,11 +47,12 @@ pub(crate) fn make_room<T>(items: &mut Vec<T>, more: usize) -> Result<(), Cause>
 
 #[cold]
 fn grow<T>(items: &mut Vec<T>, promised: u64) -> Result<(), Cause> {
-    let left = promised.saturating_sub(items.len() as u64).max(1);
-    let more = left.min(items.len().max(FIRST_CAPACITY) as u64) as usize;
+    let (room, spare) = (items.capacity(), items.capacity() - items.len());
+    let left = promised.saturating_sub(room as u64).max(1);
+    let more = left.min(room.max(FIRST_CAPACITY) as u64) as usize;
     // Arrays grow side by side, so the room that one is given is not all its own.
     check_available(more as u128 * size_of::<T>() as u128 * 2)?;
-    items.try_reserve_exact(more).map_err(|_| exhausted::<T>(items.len() + more))
+    items.try_reserve_exact(spare + more).map_err(|_| exhausted::<T>(room + more))
 }
 
 /// An empty array for [`push`], with room for `length` items if that is to be had. It fills faster than one

@@ -16,6 +16,8 @@ use std::io::Read;
 use std::iter::repeat_n;
 use std::ops::RangeInclusive;
 
+use bytemuck::Zeroable;
+
 use crate::error::{Fault, invalid};
 use crate::input::Input;
 use crate::matrix_file::dimension;
@@ -138,9 +140,9 @@ impl Reader {
             }
             column_indices = self.indices(total, columns, "column indices")?;
             values = self.values(total)?;
-            row_indices = memory::with_capacity(values.len())?;
+            row_indices = memory::expecting(total);
             for (row, length) in (0..rows).zip(lengths) {
-                row_indices.extend(repeat_n(row, length as usize));
+                memory::extend(&mut row_indices, repeat_n(row, length as usize), total)?;
             }
         }
         Ok(MatrixFile {
@@ -157,27 +159,49 @@ impl Reader {
 
     /// Reads `count` integers in `0..end`.
     fn indices(&mut self, count: u64, end: u32, what: &str) -> Result<Vec<u32>, Cause> {
-        let start = self.offset;
-        let mut indices = Vec::new();
-        self.items(count, self.index_bytes, what, |bytes| {
-            let index = integer(bytes);
-            if !(0..i64::from(end)).contains(&index) {
-                let offset = start + (indices.len() * bytes.len()) as u64;
-                return Err(invalid!(
-                    "found {index} at byte {offset}, but {what} must be at least 0 and below {end}"
-                ));
+        let (start, width, mut indices) =
+            (self.offset, self.index_bytes, self.expecting(count, self.index_bytes));
+        let is_valid = |index: i64| (0..i64::from(end)).contains(&index);
+        self.items(count, width, what, |bytes| {
+            let (before, mut all_valid) = (indices.len(), true);
+            let mut checked = |index: i64| {
+                all_valid &= is_valid(index);
+                index as u32
+            };
+            if width == 4 {
+                let narrow =
+                    bytes.as_chunks().0.iter().map(|&index| checked(i32::from_be_bytes(index).into()));
+                memory::extend(&mut indices, narrow, count)?;
+            } else {
+                let wide = bytes.as_chunks().0.iter().map(|&index| checked(i64::from_be_bytes(index)));
+                memory::extend(&mut indices, wide, count)?;
             }
-            memory::push(&mut indices, index as u32, count)
+            if all_valid {
+                return Ok(());
+            }
+            let valid = bytes.chunks(width).take_while(|index| is_valid(integer(index))).count();
+            let (index, offset) =
+                (integer(&bytes[valid * width..][..width]), start + ((before + valid) * width) as u64);
+            Err(invalid!("found {index} at byte {offset}, but {what} must be at least 0 and below {end}"))
         })?;
         Ok(indices)
+    }
+
+    /// An empty array with room for `count` items of `width` bytes, if the file is known to be that long.
+    fn expecting<T: Zeroable>(&self, count: u64, width: usize) -> Vec<T> {
+        memory::expecting(count.min(self.input.known_bytes / width as u64))
     }
 
     /// Reads the `count` doubles that end an object, and the next class id.
     fn values(&mut self, count: u64) -> Result<Vec<f64>, Cause> {
         let start = self.offset;
-        let mut values = Vec::new();
+        let mut values = self.expecting(count, 8);
         let outcome = self.items(count, 8, "values", |bytes| {
-            memory::push(&mut values, f64::from_bits(integer(bytes) as u64), count)
+            memory::extend(
+                &mut values,
+                bytes.as_chunks().0.iter().map(|&value| f64::from_be_bytes(value)),
+                count,
+            )
         });
         // Single-precision values end halfway, at another object or at the end of the file.
         let halfway = count.saturating_mul(4);
@@ -245,7 +269,7 @@ impl Reader {
         Ok(integer(&self.chunk))
     }
 
-    /// Hands `count` items of `width` bytes to `each`.
+    /// Hands `count` items of `width` bytes to `each`, many at a time.
     fn items(
         &mut self,
         count: u64,
@@ -257,7 +281,7 @@ impl Reader {
         while done < count {
             let wanted = (count - done).saturating_mul(width as u64).min(CHUNK_BYTES);
             self.fill(wanted)?;
-            self.chunk.chunks_exact(width).try_for_each(&mut each)?;
+            each(&self.chunk[..self.chunk.len() / width * width])?;
             done += (self.chunk.len() / width) as u64;
             if (self.chunk.len() as u64) < wanted {
                 return Err(invalid!(

@@ -43,6 +43,26 @@ fn a_mat_and_the_vec_after_it_read_with_either_index_width() {
 }
 
 #[test]
+fn a_long_row_reads_across_chunks_and_its_bad_index_is_placed() {
+    const LENGTH: i64 = 40_000;
+    let values = Vec::from_iter((0..LENGTH).map(|k| k as f64));
+    let mut integers = Vec::from_iter([MAT, 1, LENGTH, LENGTH, LENGTH].into_iter().chain(0..LENGTH));
+    for width in [4, 8] {
+        let bytes = encode(width, &[(&integers, &values)]);
+        for read in [matrix(gzip(&bytes)).unwrap(), matrix(&bytes).unwrap()] {
+            assert!(triplets(&read).into_iter().eq((0..LENGTH).map(|k| (0, k as u32, k as f64))));
+        }
+    }
+    integers[30_000] = -1;
+    for width in [4, 8] {
+        assert_refused(
+            matrix(encode(width, &[(&integers, &values)])),
+            &format!("-1 at byte {}", 30_000 * width),
+        );
+    }
+}
+
+#[test]
 fn a_dense_mat_is_row_major() {
     let read = matrix(encode(4, &[(&[MAT, 2, 2, -1], &[1.0, 2.0, 0.0, 4.0])])).unwrap();
     assert_eq!(triplets(&read), [(0, 0, 1.0), (0, 1, 2.0), (1, 0, 0.0), (1, 1, 4.0)]);
