@@ -156,8 +156,10 @@ DEVICE void multiply_long_row(const Arguments& args, Shared& shared, Group group
   }
 }
 
-// With more blocks, the other variants would spill registers or gain nothing.
-KERNEL(product, B == 4 && RESULT == PRODUCT ? 12 : 10) {
+// More blocks would spill registers, or gain nothing.
+constexpr u32 RESIDENT = RESULT == PRODUCT ? (B == 4 ? 12 : 10) : (B <= 4 ? 10 : 8);
+
+KERNEL(product, RESIDENT) {
   SHARED(Shared, shared);
   for (u64 k = block_index(); k < args.group_count; k += block_count()) {
     const Group group = args.groups[k];
