@@ -5,6 +5,7 @@ mod block_jacobi;
 mod cuda;
 mod files;
 mod floor;
+mod formats;
 mod interfaces;
 mod least_squares;
 mod machine;
@@ -75,6 +76,8 @@ enum Benchmark {
     Schur(least_squares::schur::Options),
     /// Reading a Matrix Market file and sorting it into blocks, beside SciPy
     Files(files::Options),
+    /// Reading PETSc, BAL and Gmsh files, beside NumPy
+    Formats(formats::Options),
     /// A start, a set-up, a product and a Newton step through Rust, the command, C and Python
     Interfaces(interfaces::Options),
 }
@@ -82,7 +85,9 @@ enum Benchmark {
 impl Benchmark {
     fn run(&self, machine: &Machine) -> Result<()> {
         match self {
-            Self::Wells(_) | Self::Crs(_) | Self::Files(_) | Self::Interfaces(_) if machine.settings.f32 => {
+            Self::Wells(_) | Self::Crs(_) | Self::Files(_) | Self::Formats(_) | Self::Interfaces(_)
+                if machine.settings.f32 =>
+            {
                 bail!("this benchmark runs in f64 only")
             }
             _ if machine.settings.f32 => self.run_in::<f32>(machine),
@@ -102,6 +107,7 @@ impl Benchmark {
             Self::Crs(options) => least_squares::crs::run(machine, options),
             Self::Schur(options) => least_squares::schur::run::<T>(machine, options),
             Self::Files(options) => files::run(machine, options),
+            Self::Formats(options) => formats::run(machine, options),
             Self::Interfaces(options) => interfaces::run(machine, options),
         }
     }

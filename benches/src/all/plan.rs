@@ -66,6 +66,7 @@ pub fn cases(size: Size) -> Vec<Case> {
     add(format!("crs {scene}"), false, true);
     add(format!("schur {scene}"), true, true);
     add(format!("files unstructured:2:{}", values / 4), false, true);
+    add(format!("formats --numbers {}", values / 4), false, true);
     for (pc, system) in [
         ("ilu0", format!("unstructured:2:{values}")),
         ("amg", format!("grid:1:{values}")),
