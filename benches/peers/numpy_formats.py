@@ -13,7 +13,11 @@ def petsc(path):
     with open(path, "rb") as file:
         _, rows, _, entries = np.fromfile(file, ">i4", 4)
         lengths, columns = (np.fromfile(file, ">i4", count).astype(np.int32) for count in (rows, entries))
-        return np.repeat(np.arange(rows, dtype=np.int32), lengths), columns, np.fromfile(file, ">f8").astype(float)
+        return (
+            np.repeat(np.arange(rows, dtype=np.int32), lengths),
+            columns,
+            np.fromfile(file, ">f8").astype(float),
+        )
 
 
 def bal(path):
