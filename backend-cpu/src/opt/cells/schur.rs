@@ -160,8 +160,7 @@ impl<T: Real> Schur<T> {
     }
 
     /// y += Fᵀ(Fx − E P EᵀFx), over some batches. Within one, each pass is a flat loop, since a loop over
-    /// a point's few row blocks would end where the processor cannot foresee; and a short one, so that
-    /// many rounds of it overlap.
+    /// a point's few row blocks would end where the processor cannot foresee.
     #[inline(always)]
     fn multiply<S: Simd, const R: usize, const E: usize, const F: usize>(
         &self,
@@ -186,7 +185,7 @@ impl<T: Real> Schur<T> {
                     own.clone(),
                     products,
                     #[inline(always)]
-                    |_, cells, sums| {
+                    |block, cells, sums| {
                         sums.fill(T::neg_zero());
                         for cell in cells {
                             let n = self.columns::<F>(cell);
@@ -199,13 +198,6 @@ impl<T: Real> Schur<T> {
                                 *sum += dot(simd, &f[i * n..][..n], x);
                             }
                         }
-                    },
-                );
-                self.each_row_block::<R, E>(
-                    own.clone(),
-                    products,
-                    #[inline(always)]
-                    |block, _, sums| {
                         let (rows, m) = (sums.len(), block.unknowns as usize);
                         let e = part(values, block.e_position as usize, rows * m);
                         prefetch_ahead(e.as_ptr(), e.len());
@@ -224,10 +216,10 @@ impl<T: Real> Schur<T> {
                 }
 
                 self.each_row_block::<R, E>(
-                    own.clone(),
+                    own,
                     products,
                     #[inline(always)]
-                    |block, _, rest| {
+                    |block, cells, rest| {
                         let m = block.unknowns as usize;
                         let (e, x_e) = (
                             part(values, block.e_position as usize, rest.len() * m),
@@ -236,13 +228,6 @@ impl<T: Real> Schur<T> {
                         for (i, rest) in rest.iter_mut().enumerate() {
                             *rest -= dot(simd, &e[i * m..][..m], x_e);
                         }
-                    },
-                );
-                self.each_row_block::<R, E>(
-                    own,
-                    products,
-                    #[inline(always)]
-                    |_, cells, rest| {
                         for cell in cells {
                             let (rows, n) = (rest.len(), self.columns::<F>(cell));
                             add_rows(
