@@ -12,6 +12,7 @@ mod data;
 mod finite_elements;
 #[cfg(any(feature = "cuda", feature = "hip"))]
 mod harvest;
+mod lines;
 #[cfg(feature = "cuda")]
 mod nvidia;
 mod physics;

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::Aggregation;
 use super::graph::Graph;
 use super::modes::Modes;
 use super::pairing;
+use super::{Aggregation, Tuning};
 use crate::backend::memory;
 use crate::ranks::Ranks;
 use crate::{BlockPattern, Result, Scalar};
@@ -49,11 +49,13 @@ pub struct Plan {
 /// `boost` makes up for that. It is below 2, which keeps a second cycle convergent and so the
 /// preconditioner definite. Where work is `launched`, only the first coarse level and those below
 /// large ones get a second cycle.
+///
+/// Aggregates along lines are kept short, unless each further level costs launches or another smoother follows.
 pub fn plan<T: Scalar>(
     pattern: &BlockPattern,
     values: &[T],
     mut modes: Option<Modes>,
-    boost: f64,
+    Tuning { boost, is_followed }: Tuning,
     launched: bool,
     ranks: Option<&dyn Ranks>,
 ) -> Result<Plan> {
@@ -70,7 +72,7 @@ pub fn plan<T: Scalar>(
     let mut noise =
         memory::collect(graph.diagonal.iter().map(|d| ROUNDINGS * T::epsilon().widen() * d.abs()))?;
     while total(fine.shape().0)? > last_rows {
-        let (partition, mut contracted) = pairing::aggregate(&graph, &mut noise)?;
+        let (partition, mut contracted) = pairing::aggregate(&graph, &mut noise, !launched && !is_followed)?;
         let aggregates = total(partition.count)?;
         if aggregates == 0 || aggregates as f64 > STALLED * total(graph.nodes())? as f64 {
             break;

@@ -60,7 +60,7 @@ impl<T: Scalar> Multigrid<T> {
         let guide = lumped.as_deref().unwrap_or(&host);
         let boost = if symmetric { tuning.boost } else { 1.0 };
         let Plan { descents, shifts } =
-            hierarchy::plan(pattern, guide, modes, boost, launched, ranks.as_deref())?;
+            hierarchy::plan(pattern, guide, modes, Tuning { boost, ..tuning }, launched, ranks.as_deref())?;
         let coarse = descents.iter().map(|descent| descent.aggregation.coarse());
         let sizes: Vec<_> = [pattern].into_iter().chain(coarse).map(|pattern| pattern.shape().0).collect();
         tracing::debug!(?sizes, symmetric, "built a multigrid");

@@ -12,6 +12,11 @@ const PASSES: usize = 3;
 /// The least quality of a pair in each round, as a share of the best that either part could have had.
 /// Good pairs go first, so that a poor one does not take their partners.
 const ROUNDS: [f64; 3] = [0.8, 0.5, 0.25];
+/// The last pass has a quarter of the first one's quality along lines, half of it in planes, and all of it in boxes.
+/// A constant on a line of eight stands for it poorly.
+const LINE: f64 = 0.3;
+/// A graph this small gains less from short lines than a further level costs.
+const FEW_NODES: usize = 500;
 /// A later neighbour must be this much better, so that rounding does not break up a regular grid.
 const TIE: f64 = 1.05;
 /// A part without a partner joins a pair that has this share of its diagonal.
@@ -21,13 +26,21 @@ const DOMINANT: f64 = 0.2;
 
 /// Aggregates of about eight nodes, and the graph between them. `noise` is the rounding error in the diagonal
 /// of each node, and becomes that of each aggregate.
-pub fn aggregate(graph: &Graph<'_>, noise: &mut Vec<f64>) -> Result<(Partition, Graph<'static>)> {
+/// With `short_lines`, they have four nodes where most would be lines.
+pub fn aggregate(
+    graph: &Graph<'_>,
+    noise: &mut Vec<f64>,
+    short_lines: bool,
+) -> Result<(Partition, Graph<'static>)> {
     let mut mass = memory::copy(&graph.diagonal)?;
-    let mut whole = pair(graph, &mass, true)?;
+    let (mut whole, first_quality) = pair(graph, &mass, true)?;
     let mut coarse = graph.contract(&whole)?;
     mass = sum_by(&whole, &mass)?;
-    for _ in 1..PASSES {
-        let pairs = pair(&coarse, &mass, false)?;
+    for pass in 2..=PASSES {
+        let (pairs, quality) = pair(&coarse, &mass, false)?;
+        if short_lines && pass == PASSES && graph.nodes() > FEW_NODES && quality < LINE * first_quality {
+            break;
+        }
         (coarse, mass) = (coarse.contract(&pairs)?, sum_by(&pairs, &mass)?);
         whole.merge(&pairs);
     }
@@ -71,8 +84,9 @@ struct Part {
     best: f64,
 }
 
-/// One pass. With `screen`, nodes that no aggregate would help are left out.
-fn pair(graph: &Graph<'_>, mass: &[f64], screen: bool) -> Result<Partition> {
+/// One pass. With `screen`, nodes that no aggregate would help are left out. It also returns the mean
+/// quality of the best pair of each.
+fn pair(graph: &Graph<'_>, mass: &[f64], screen: bool) -> Result<(Partition, f64)> {
     let mut parts: Vec<Part> = memory::zeros(mass.len())?;
     parts.iter_mut().zip(mass).for_each(|(part, mass)| part.inverse_mass = mass.recip());
     let mut single = memory::with_capacity(mass.len())?;
@@ -86,6 +100,8 @@ fn pair(graph: &Graph<'_>, mass: &[f64], screen: bool) -> Result<Partition> {
         parts[i].best = if wanted { best } else { f64::INFINITY };
         single.extend(wanted.then_some(i as u32));
     }
+
+    let quality = single.iter().map(|&i| parts[i as usize].best).sum::<f64>() / single.len() as f64;
 
     // The node that names each node's aggregate.
     let mut leaders = memory::filled(NONE, mass.len())?;
@@ -114,7 +130,7 @@ fn pair(graph: &Graph<'_>, mass: &[f64], screen: bool) -> Result<Partition> {
         let host = strongest.filter(|&(j, entry)| paired(j) && -entry > JOIN * mass[i]);
         leaders[i] = host.map_or(i as u32, |(j, _)| leaders[j]);
     }
-    numbered(leaders)
+    Ok((numbered(leaders)?, quality))
 }
 
 /// Numbers the aggregates in the order of their first nodes.
