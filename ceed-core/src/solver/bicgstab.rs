@@ -44,7 +44,7 @@ pub(super) fn listing() -> Listing {
     ];
 
     // On a singular system without a solution, it can wander without ever diverging.
-    let patience = Some(Patience { passes: 32, probe: [SHADOW, T] });
+    let patience = Some(Patience { passes_per_row: 32, vectors: [SHADOW, T] });
     Listing {
         vectors: 4,
         recovers_from_breakdown: true,

@@ -73,7 +73,7 @@ pub(super) struct Goal {
 /// Why a cycle ended. The numbers are the codes in the stop register.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum End {
-    /// The estimate met the target, or fell below its own rounding error.
+    /// The estimate met the target, or has drifted from the true residual by more than its size.
     Target = 1,
     /// The passes, or the room for a basis, ran out.
     Exhausted,

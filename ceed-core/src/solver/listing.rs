@@ -5,7 +5,7 @@
 
 use smallvec::SmallVec;
 
-use super::cycle::{End, Goal, History, Iteration, System};
+use super::cycle::{End, Goal, History, Iteration, Shortcut, System};
 use super::stepper::Stepper;
 use crate::backend::{Expr, Formula, Kind, Recording, Register, Slot, Step};
 use crate::{Result, Scalar, Stamp, Vector};
@@ -55,7 +55,7 @@ pub(super) struct Listing {
     /// How many vectors the method has of its own.
     pub vectors: usize,
     pub recovers_from_breakdown: bool,
-    /// With the passes for each row, if the method can stall.
+    /// `None` if the method cannot stall.
     pub patience: Option<Patience>,
     /// Runs once a cycle.
     pub start: Step,
@@ -67,9 +67,9 @@ pub(super) struct Listing {
 #[derive(Clone, Copy)]
 pub(super) struct Patience {
     /// After so many, an estimate that has not halved has stalled.
-    pub passes: usize,
+    pub passes_per_row: usize,
     /// A vector that holds the first residual, and one that is free between passes, as Z is.
-    pub probe: [Slot; 2],
+    pub vectors: [Slot; 2],
 }
 
 impl Step {
@@ -110,6 +110,8 @@ pub(super) struct Program<T: Scalar> {
     recorded: Option<Recorded>,
     recovers_from_breakdown: bool,
     patience: Option<Patience>,
+    /// Those of all ranks.
+    rows: usize,
     state: State<T>,
 }
 
@@ -147,9 +149,8 @@ impl<T: Scalar> Program<T> {
                 .collect::<Result<_>>()?,
             recorded: None,
             recovers_from_breakdown: listing.recovers_from_breakdown,
-            patience: listing
-                .patience
-                .map(|each| Patience { passes: each.passes.saturating_mul(rows + 3), ..each }),
+            patience: listing.patience,
+            rows,
             state: State { vectors, scalars: like.ceed().vector(REGISTERS)?, size: like.len() },
         })
     }
@@ -217,14 +218,15 @@ impl<T: Scalar> Iteration<T> for Program<T> {
             if let Some(end) = End::from_register(registers[Register::STOP.0]) {
                 return Ok(end);
             }
-            let Some(Patience { passes, probe }) = self.patience else { continue };
+            let Some(Patience { passes_per_row, vectors }) = self.patience else { continue };
+            let passes = passes_per_row.saturating_mul(self.rows + 3);
             if history.passes() - history.halved_at > passes {
                 return Ok(End::Stalled);
             }
             // On a singular system the correction can grow until the estimate means nothing, and keeps falling.
             if done - checked > passes / 4 {
                 checked = done;
-                if registers[NORM.0] < self.state.rounding_error(system, probe)? {
+                if self.state.drift(system, vectors)? > registers[NORM.0].min(1.0) {
                     return Ok(End::Target);
                 }
             }
@@ -233,11 +235,19 @@ impl<T: Scalar> Iteration<T> for Program<T> {
 }
 
 impl<T: Scalar> State<T> {
-    /// About that of A D, with the size of A from its product with a preconditioned `probe`.
-    fn rounding_error(&mut self, system: System<'_, T>, [probe, spare]: [Slot; 2]) -> Result<f64> {
-        let [probe, z, y, d] = self.select([probe, Z, spare, D]);
-        system.precondition_and_apply(probe, z, y)?;
-        Ok(T::epsilon().widen() * d.wide_norm()? * y.wide_norm()? / z.wide_norm()?)
+    /// The distance of R from the true residual, which is the `first` one less A D.
+    fn drift(&mut self, system: System<'_, T>, [first, spare]: [Slot; 2]) -> Result<f64> {
+        let [first, spare, r, d, z] = self.select([first, spare, R, D, Z]);
+        if let Some(Shortcut::Fused(fused)) = system.shortcut {
+            fused.leave(d, z)?;
+            system.a.apply(z, spare)?;
+            fused.enter(spare, z)?;
+        } else {
+            system.a.apply(d, z)?;
+        }
+        z.axpby(T::one(), first, -T::one())?;
+        z.axpby(T::one(), r, -T::one())?;
+        z.wide_norm()
     }
 
     fn select<const N: usize>(&mut self, slots: [Slot; N]) -> [&mut Vector<T>; N] {
