@@ -13,7 +13,7 @@ const PASSES: usize = 3;
 /// Good pairs go first, so that a poor one does not take their partners.
 const ROUNDS: [f64; 3] = [0.8, 0.5, 0.25];
 /// The last pass has a quarter of the first one's quality along lines, half of it in planes, and all of it in boxes.
-/// A constant on a line of eight stands for it poorly.
+/// A constant on a line of eight stands for it poorly, and so does one across lines that a pass has used up.
 const LINE: f64 = 0.3;
 /// A graph this small gains less from short lines than a further level costs.
 const FEW_NODES: usize = 500;
@@ -26,7 +26,7 @@ const DOMINANT: f64 = 0.2;
 
 /// Aggregates of about eight nodes, and the graph between them. `noise` is the rounding error in the diagonal
 /// of each node, and becomes that of each aggregate.
-/// With `short_lines`, they have four nodes where most would be lines.
+/// With `short_lines`, they have fewer nodes where the strong couplings form lines.
 pub fn aggregate(
     graph: &Graph<'_>,
     noise: &mut Vec<f64>,
@@ -36,9 +36,9 @@ pub fn aggregate(
     let (mut whole, first_quality) = pair(graph, &mass, true)?;
     let mut coarse = graph.contract(&whole)?;
     mass = sum_by(&whole, &mass)?;
-    for pass in 2..=PASSES {
+    for _ in 1..PASSES {
         let (pairs, quality) = pair(&coarse, &mass, false)?;
-        if short_lines && pass == PASSES && graph.nodes() > FEW_NODES && quality < LINE * first_quality {
+        if short_lines && graph.nodes() > FEW_NODES && quality < LINE * first_quality {
             break;
         }
         (coarse, mass) = (coarse.contract(&pairs)?, sum_by(&pairs, &mass)?);
@@ -84,8 +84,8 @@ struct Part {
     best: f64,
 }
 
-/// One pass. With `screen`, nodes that no aggregate would help are left out. It also returns the mean
-/// quality of the best pair of each.
+/// One pass. With `screen`, nodes that no aggregate would help are left out. It also returns the
+/// quality of a node's best pair, on average.
 fn pair(graph: &Graph<'_>, mass: &[f64], screen: bool) -> Result<(Partition, f64)> {
     let mut parts: Vec<Part> = memory::zeros(mass.len())?;
     parts.iter_mut().zip(mass).for_each(|(part, mass)| part.inverse_mass = mass.recip());
