@@ -1,5 +1,6 @@
 //! The benchmark of reading a Matrix Market file, and of sorting its entries into blocks.
 
+use std::fmt::Debug;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -40,26 +41,35 @@ pub fn run(machine: &Machine, options: &Options) -> Result<()> {
     let mut table = Table::default();
     table.push(["", "ceed", "SciPy", "speed-up", "target"].map(String::from).into());
     for (label, operation) in [("reading", Operation::Read), ("sorting into blocks", Operation::Assemble)] {
-        let medians = interleaved(1 + peer.iter().len(), machine.rounds(), false, |k, _| {
-            match (&mut peer, operation) {
-                (Some((_, process)), _) if k == 1 => process.time(operation, 1),
-                (_, Operation::Read) => making(&machine.ceed, || ceed::io::read_matrix(&path)),
-                _ => making(&machine.ceed, || system::assemble(&file, file.block_size)),
-            }
-        });
-        let medians = medians.into_iter().collect::<Result<Vec<_>>>()?;
-        let (seconds, theirs) = (medians[0], medians.get(1).copied());
-        machine.note(label, seconds, peer.as_ref().map(|(name, _)| &**name).zip(theirs), None);
-        let speedup = theirs.map(|theirs| theirs / seconds);
-        let verdict = Target::Speedup(1.0).judge(speedup);
-        table.push(vec![
-            label.into(),
-            duration(seconds),
-            cell(theirs, duration),
-            cell(speedup, times),
-            verdict,
-        ]);
+        let ours = || match operation {
+            Operation::Read => making(&machine.ceed, || ceed::io::read_matrix(&path)),
+            Operation::Assemble => making(&machine.ceed, || system::assemble(&file, file.block_size)),
+        };
+        table.push(race(machine, label, ours, (&mut peer, operation))?.1);
     }
     print!("\n{}: {} entries\n{table}", options.system, file.values.len());
     Ok(())
+}
+
+/// Times `ours` in turn with any named `peer`'s `request`, and keeps the figure. Returns our seconds, and a
+/// row of the label, both times, the speed-up and its verdict.
+pub fn race(
+    machine: &Machine,
+    label: &str,
+    ours: impl Fn() -> Result<f64>,
+    (peer, request): (&mut Option<(String, Process)>, impl Debug),
+) -> Result<(f64, Vec<String>)> {
+    let medians = interleaved(1 + peer.iter().len(), machine.rounds(), false, |k, _| match peer {
+        Some((_, process)) if k == 1 => process.time(&request, 1),
+        _ => ours(),
+    });
+    let medians = medians.into_iter().collect::<Result<Vec<_>>>()?;
+    let (seconds, theirs) = (medians[0], medians.get(1).copied());
+    machine.note(label, seconds, peer.as_ref().map(|(name, _)| &**name).zip(theirs), None);
+    let speedup = theirs.map(|theirs| theirs / seconds);
+    let verdict = Target::Speedup(1.0).judge(speedup);
+    Ok((
+        seconds,
+        vec![label.into(), duration(seconds), cell(theirs, duration), cell(speedup, times), verdict],
+    ))
 }

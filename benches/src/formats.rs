@@ -9,11 +9,12 @@ use ceed::Shape;
 use ceed::io::bal::{self, Scene};
 use ceed::io::mesh::{self, Mesh};
 
+use crate::files::race;
 use crate::machine::Machine;
 use crate::peer::{self, Process};
 use crate::system::System;
-use crate::table::{Table, Target, cell, duration, rate, times};
-use crate::timing::{interleaved, making};
+use crate::table::{Table, rate};
+use crate::timing::making;
 
 /// The arguments of `ceed-bench formats`.
 #[derive(clap::Args)]
@@ -46,22 +47,10 @@ pub fn run(machine: &Machine, options: &Options) -> Result<()> {
         let mut file = BufWriter::new(File::create(&path)?);
         let written = format.write(&mut file, options.numbers)?;
         let bytes = file.into_inner()?.metadata()?.len();
-        let medians = interleaved(1 + peer.iter().len(), machine.rounds(), false, |k, _| match &mut peer {
-            Some((_, process)) if k == 1 => process.time(format, 1),
-            _ => format.time_reading(machine, &path, written),
-        });
-        let medians = medians.into_iter().collect::<Result<Vec<_>>>()?;
-        let (seconds, theirs) = (medians[0], medians.get(1).copied());
-        machine.note(label, seconds, peer.as_ref().map(|(name, _)| &**name).zip(theirs), None);
-        let speedup = theirs.map(|theirs| theirs / seconds);
-        table.push(vec![
-            label.into(),
-            duration(seconds),
-            rate(bytes as f64 / seconds),
-            cell(theirs, duration),
-            cell(speedup, times),
-            Target::Speedup(1.0).judge(speedup),
-        ]);
+        let ours = || format.time_reading(machine, &path, written);
+        let (seconds, mut row) = race(machine, label, ours, (&mut peer, format))?;
+        row.insert(2, rate(bytes as f64 / seconds));
+        table.push(row);
     }
     print!("\n{table}");
     Ok(())
